@@ -1,0 +1,93 @@
+import type { Peer } from '../core/ids.ts';
+import type { Logger } from '../core/ports.ts';
+import type { WaitOptions } from '../core/wait-options.ts';
+import type { Store } from '../records/types.ts';
+
+export interface ConnectOptions extends WaitOptions {
+  /** 32 characters or more. A list while rotating, the first one preferred. */
+  secret?: string | string[];
+  /** `host:port` of some members. A name may resolve to many addresses, or to none yet. */
+  seeds?: string[];
+  /** Told what start-up is waiting for, whenever that changes. */
+  onWaiting?: (reason: string) => void;
+  /** Silent without one. */
+  logger?: Logger;
+}
+
+export interface NodeOptions extends ConnectOptions {
+  /** Default `127.0.0.1:7946`. Port 0 picks a free one. */
+  listen?: string;
+  /** Where other nodes reach this one. Default: found from the listening address. */
+  advertise?: string;
+  /** How many empty nodes found the mesh together. Default: the number of seeds, if this node is one of them. */
+  expect?: number;
+  /** Default `./weftnet-data`. `null` keeps everything in memory. */
+  dataDir?: string | null;
+  /** For pm2 and `cluster`: take a free subfolder and port, and find siblings by the folder. */
+  local?: boolean;
+  /** Copies of a shard are spread over zones. */
+  zone?: string;
+  /** Unlike other calls, `createNode` waits without limit unless this is set. */
+  timeoutMs?: number;
+}
+
+export interface Member extends Peer {
+  readonly zone: string | undefined;
+  /** `unreachable` is a node that did not answer but still holds copies. */
+  readonly state: 'alive' | 'draining' | 'unreachable';
+}
+
+export interface MemberStatus extends Member {
+  /** The shards of which it holds a copy. */
+  readonly replicas: number;
+  /** The shards that it leads. */
+  readonly leads: number;
+  /** The fraction of all hashed keys of which it holds a copy. */
+  readonly keyShare: number;
+  /** The fraction of all hashed keys that it owns. */
+  readonly ownerShare: number;
+}
+
+export interface MeshStatus {
+  readonly meshId: string;
+  /** The nodes that answered. */
+  readonly nodes: number;
+  readonly shards: number;
+  /** Shards that cannot serve now. */
+  readonly unavailable: number;
+  /** Shards with fewer live, up-to-date copies than they should have. */
+  readonly underReplicated: number;
+  /** Whether any one node can stop now without a shard going down. Never so with one or two nodes. */
+  readonly survivesCrash: boolean;
+  /** The same in a sentence. */
+  readonly summary: string;
+  readonly members: MemberStatus[];
+}
+
+/** What nodes and clients have in common. */
+export interface WeftnetClient extends AsyncDisposable {
+  store<T = unknown>(name: string): Store<T>;
+  members(options?: WaitOptions): Promise<Member[]>;
+  status(options?: WaitOptions): Promise<MeshStatus>;
+  readonly ring: {
+    /** Chord's own answer for the key. It is the key's directory, and not always its owner. */
+    successor(key: string, options?: WaitOptions): Promise<{ member: Peer; hops: number }>;
+  };
+  /** Lets running calls finish, then lets go of everything. A node hands its leaderships over first. */
+  close(): Promise<void>;
+}
+
+export interface DrainOptions extends WaitOptions {
+  /** Told how many shards are still here. */
+  onProgress?: (remaining: number) => void;
+}
+
+export interface WeftnetNode extends WeftnetClient {
+  readonly id: string;
+  /** `host:port`, as advertised. */
+  readonly address: string;
+  /** Moves everything away, to leave for good. */
+  drain(options?: DrainOptions): Promise<void>;
+  /** Resolves when the node has stopped: to nothing after `close`, or to the error that stopped it, such as a full disk. */
+  readonly closed: Promise<Error | undefined>;
+}
