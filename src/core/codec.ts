@@ -75,7 +75,7 @@ type Variants<T extends { kind: string }> = {
 export function union<T extends { kind: string }>(variants: Variants<T>): Codec<T> {
   const entries = Object.entries(variants as Record<string, object>);
   const codecs = entries.map(([kind, fields]) => {
-    const tag: Codec<string> = { ...nothing, decode: () => kind } as Codec<string>;
+    const tag: Codec<string> = { preencode() {}, encode() {}, decode: () => kind };
     return struct<{ kind: string }>({ kind: tag, ...fields }) as Codec<T>;
   });
   const tags = new Map(entries.map(([kind], tag) => [kind, tag]));
