@@ -26,7 +26,7 @@ export const silentLogger: Logger = { debug: ignore, info: ignore, warn: ignore,
 export class Tasks {
   private readonly controller = new AbortController();
   private readonly timers = new Set<Timer>();
-  readonly signal = this.controller.signal;
+  readonly signal: AbortSignal = this.controller.signal;
 
   constructor(
     private readonly clock: Clock,

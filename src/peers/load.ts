@@ -1,0 +1,18 @@
+import { type Codec, float64, oneOf, optional, string, struct } from '../core/codec.ts';
+
+/** What a node tells others, so that they can decide what to give it. */
+export interface Load {
+  /** A `closing` node will be back and keeps its copies; a `draining` one gives them up. */
+  readonly state: 'active' | 'closing' | 'draining';
+  readonly zone: string | undefined;
+  /** The fractions of the key space that it holds and leads. */
+  readonly held: number;
+  readonly led: number;
+}
+
+export const load: Codec<Load> = struct<Load>({
+  state: oneOf(['active', 'closing', 'draining']),
+  zone: optional(string),
+  held: float64,
+  led: float64,
+});

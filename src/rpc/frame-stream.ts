@@ -1,0 +1,173 @@
+import { type Codec, uint } from '../core/codec.ts';
+import { limits } from '../core/limits.ts';
+import type { Connection, ConnectionSink } from '../core/ports.ts';
+import type { Runtime } from '../core/tasks.ts';
+import type { Lane } from './messages.ts';
+
+// A frame is its length in four bytes, then its kind, a request number, a message id and the body.
+const lengthBytes = 4;
+const maxChunkBytes = 64 * 1024;
+
+/** The unread part of one frame. */
+export interface Cursor {
+  start: number;
+  end: number;
+  buffer: Buffer;
+}
+
+export interface FrameSink {
+  /** Throwing means that the frame is malformed, and closes the connection. */
+  frame(kind: number, request: number, message: number, body: Cursor): void;
+  /** Bytes arrived; `midFrame` if they did not end one. */
+  heard(midFrame: boolean): void;
+  closed(): void;
+}
+
+/** The frames of one lane, encoded straight into the buffers that the connection will get. */
+class LaneQueue {
+  readonly full: Buffer[] = [];
+  private open: Buffer | undefined;
+  private used = 0;
+  private usualBytes = 128;
+
+  /** Points the cursor at room for `size` bytes. */
+  reserve(size: number, cursor: Cursor): void {
+    if (this.used > 0 && this.used + size > maxChunkBytes) this.seal();
+    const needed = this.used + size;
+    if (!this.open || needed > this.open.length) {
+      const roomy = Math.min(maxChunkBytes, Math.max(this.usualBytes, 2 * needed));
+      const larger = Buffer.allocUnsafe(Math.max(needed, roomy));
+      this.open?.copy(larger, 0, 0, this.used);
+      this.open = larger;
+    }
+    cursor.buffer = this.open;
+    cursor.start = this.used;
+    this.used = needed;
+  }
+
+  seal(): void {
+    if (!this.open) return;
+    this.full.push(this.open.subarray(0, this.used));
+    this.usualBytes = this.used + (this.used >> 1);
+    this.open = undefined;
+    this.used = 0;
+  }
+}
+
+const noBytes = Buffer.alloc(0);
+const lanesByPriority = ['control', 'normal', 'bulk'] as const;
+
+/** Cuts a connection into frames. All that is sent in one turn of the event loop leaves in one write. */
+export class FrameStream implements ConnectionSink {
+  queuedBytes = 0;
+  private readonly lanes: Partial<Record<Lane, LaneQueue>> = {};
+  private readonly out: Cursor = { start: 0, end: 0, buffer: noBytes };
+  private flushing = false;
+  private congested = false;
+  private ended = false;
+  private partial: Buffer[] = [];
+  private partialBytes = 0;
+  private wantedBytes = 0;
+
+  constructor(
+    private readonly connection: Connection,
+    private readonly runtime: Runtime,
+    public sink: FrameSink,
+  ) {
+    connection.attach(this);
+  }
+
+  get isClosed(): boolean {
+    return this.ended;
+  }
+
+  send<T>(lane: Lane, kind: number, request: number, message: number, codec: Codec<T>, body: T): void {
+    if (this.ended) return;
+    const { out } = this;
+    out.end = 1;
+    uint.preencode(out, request);
+    uint.preencode(out, message);
+    codec.preencode(out, body);
+    const size = out.end;
+    this.lanes[lane] ??= new LaneQueue();
+    this.lanes[lane].reserve(lengthBytes + size, out);
+    out.start = out.buffer.writeUInt32LE(size, out.start);
+    out.buffer[out.start++] = kind;
+    uint.encode(out, request);
+    uint.encode(out, message);
+    codec.encode(out, body);
+    this.queuedBytes += lengthBytes + size;
+    if (this.flushing) return;
+    this.flushing = true;
+    this.runtime.clock.soon(() => this.flush());
+  }
+
+  close(): void {
+    if (this.ended) return;
+    this.flush();
+    this.ended = true;
+    this.connection.close();
+    this.sink.closed();
+  }
+
+  data(bytes: Buffer): void {
+    this.partial.push(bytes);
+    this.partialBytes += bytes.length;
+    if (this.partialBytes >= this.wantedBytes) {
+      try {
+        this.readFrames(this.partial.length === 1 ? bytes : Buffer.concat(this.partial, this.partialBytes));
+      } catch (error) {
+        this.runtime.logger.warn({ err: error }, 'Closed a connection that sent a malformed frame');
+        this.close();
+      }
+    }
+    if (!this.ended) this.sink.heard(this.partialBytes > 0);
+  }
+
+  drain(): void {
+    this.congested = false;
+    this.flush();
+  }
+
+  closed(): void {
+    if (this.ended) return;
+    this.ended = true;
+    this.sink.closed();
+  }
+
+  private readFrames(buffer: Buffer): void {
+    const cursor: Cursor = { start: 0, end: 0, buffer };
+    let at = 0;
+    this.wantedBytes = lengthBytes;
+    while (buffer.length - at >= lengthBytes && !this.ended) {
+      const size = buffer.readUInt32LE(at);
+      if (size > limits.maxFrameBytes) throw new RangeError(`A frame of ${size} bytes is too large`);
+      if (buffer.length - at < lengthBytes + size) {
+        this.wantedBytes = lengthBytes + size;
+        break;
+      }
+      cursor.start = at + lengthBytes;
+      at = cursor.start + size;
+      cursor.end = at;
+      this.sink.frame(uint.decode(cursor), uint.decode(cursor), uint.decode(cursor), cursor);
+    }
+    this.partialBytes = buffer.length - at;
+    this.partial = this.partialBytes > 0 ? [buffer.subarray(at)] : [];
+  }
+
+  private flush(): void {
+    this.flushing = false;
+    this.out.buffer = noBytes;
+    for (const lane of lanesByPriority) {
+      const queue = this.lanes[lane];
+      if (!queue || (this.congested && lane !== 'control')) continue;
+      queue.seal();
+      while (!this.ended && (!this.congested || lane === 'control')) {
+        const chunk = queue.full.shift();
+        if (!chunk) break;
+        this.queuedBytes -= chunk.length;
+        if (!this.connection.write(chunk)) this.congested = true;
+      }
+    }
+  }
+}

@@ -1,0 +1,38 @@
+import { invariant, WeftnetError } from '../core/errors.ts';
+import type { Tasks } from '../core/tasks.ts';
+import type { Identity } from './hello.ts';
+import type { Link } from './link.ts';
+import type { Method, Notice } from './messages.ts';
+
+/** `link` is missing when a node calls itself. */
+export type Handler<Body, Answer> = (body: Body, from: Identity, link?: Link) => Answer | Promise<Answer>;
+
+export interface Route {
+  readonly message: Notice<unknown> | Method<unknown, unknown>;
+  readonly handler: Handler<unknown, unknown>;
+}
+
+export const notServing = (): WeftnetError => new WeftnetError('UNAVAILABLE', 'The node is not serving yet.');
+
+/** What a node does with each kind of message. */
+export class Handlers {
+  private readonly routes: (Route | undefined)[] = [];
+
+  constructor(private readonly tasks: Tasks) {}
+
+  add<Body, Answer>(message: Notice<Body>, handler: Handler<Body, Answer>): void {
+    invariant(!this.routes[message.id], `${message.name} has one handler`);
+    this.routes[message.id] = { message, handler } as Route;
+  }
+
+  find(id: number): Route | undefined {
+    return this.tasks.stopped ? undefined : this.routes[id];
+  }
+
+  /** What the caller hears of a handler's failure. A bug or a failed disk also stops this node. */
+  report(error: unknown): WeftnetError {
+    if (error instanceof WeftnetError && error.code !== 'STORAGE' && error.code !== 'CLOSED') return error;
+    this.tasks.fail(error);
+    return new WeftnetError('OUTCOME_UNKNOWN', 'The node stopped before it could answer.');
+  }
+}

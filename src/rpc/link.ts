@@ -1,0 +1,182 @@
+import { nothing, oneOf, string, struct } from '../core/codec.ts';
+import { type ErrorCode, errorCodes, WeftnetError } from '../core/errors.ts';
+import { limits } from '../core/limits.ts';
+import type { Clock } from '../core/ports.ts';
+import type { Cursor, FrameSink, FrameStream } from './frame-stream.ts';
+import { type Handlers, notServing } from './handlers.ts';
+import type { Identity } from './hello.ts';
+import type { Method, Notice } from './messages.ts';
+import { Pending, type Sweeper, type Swept, type Waiter } from './pending.ts';
+
+const frames = { request: 1, answer: 2, failure: 3, notice: 4, ping: 5, pong: 6 } as const;
+const failure = struct<{ code: ErrorCode; message: string }>({ code: oneOf(errorCodes), message: string });
+
+/** A link with a request outstanding is asked for a sign of life this often, and is given up if it stays silent. */
+const pingAfterMs = 500;
+const giveUpAfterMs = 2000;
+
+export interface LinkOwner {
+  readonly clock: Clock;
+  readonly handlers: Handlers;
+  readonly sweeper: Sweeper;
+  linkClosed(link: Link): void;
+}
+
+/** Requests and notices, both ways, over one greeted connection. */
+export class Link implements FrameSink, Swept {
+  /** Cleared by the owner to find out whether the link is idle. */
+  used = true;
+  private readonly pending = new Pending<{ method: Method<never, unknown>; waiter: Waiter<unknown> }>();
+  private watched = false;
+  private silentMs = 0;
+  private pinged = false;
+  private pongedAt = 0;
+  private running = 0;
+
+  constructor(
+    private readonly stream: FrameStream,
+    private readonly owner: LinkOwner,
+    readonly peer: Identity,
+    readonly dialled: boolean,
+    readonly relayed: boolean,
+  ) {
+    stream.sink = this;
+  }
+
+  get isBusy(): boolean {
+    return this.pending.size > 0 || this.running > 0;
+  }
+
+  private get isFull(): boolean {
+    return this.stream.queuedBytes > limits.maxQueuedBytes;
+  }
+
+  request<Body, Answer>(method: Method<Body, Answer>, body: Body, waiter: Waiter<Answer>): void {
+    if (this.stream.isClosed) {
+      waiter.reject(new WeftnetError('UNAVAILABLE', `The connection to ${this.peer.address} is closed.`));
+    } else if (this.isFull || this.pending.size >= limits.maxPendingRequests) {
+      waiter.reject(new WeftnetError('OVERLOADED', `Too much is waiting for ${this.peer.address}. Send less at once.`));
+    } else {
+      const number = this.pending.add({ method: method as Method<never, unknown>, waiter });
+      this.stream.send(method.lane, frames.request, number, method.id, method.body, body);
+      if (this.watched) return;
+      this.watched = true;
+      this.owner.sweeper.add(this);
+    }
+  }
+
+  /** False if it was dropped. */
+  notify<Body>(notice: Notice<Body>, body: Body): boolean {
+    if (this.isFull || this.stream.isClosed) return false;
+    this.used = true;
+    this.stream.send(notice.lane, frames.notice, 0, notice.id, notice.body, body);
+    return true;
+  }
+
+  close(): void {
+    this.stream.close();
+  }
+
+  frame(kind: number, number: number, id: number, cursor: Cursor): void {
+    if (kind === frames.request) this.serve(number, id, cursor);
+    else if (kind === frames.answer) {
+      // Decoded before it is taken, so that a malformed answer still fails its request as the link closes.
+      const answer = this.pending.peek(number)?.method.answer.decode(cursor);
+      this.pending.take(number)?.waiter.resolve(answer);
+    } else if (kind === frames.notice) this.deliver(id, cursor);
+    else if (kind === frames.failure) {
+      const { code, message } = failure.decode(cursor);
+      this.pending.take(number)?.waiter.reject(new WeftnetError(code, message));
+    } else if (kind === frames.ping) this.signal(frames.pong);
+    else if (kind !== frames.pong) throw new RangeError(`Unknown frame kind ${kind}`);
+  }
+
+  heard(midFrame: boolean): void {
+    this.used = true;
+    this.silentMs = 0;
+    this.pinged = false;
+    // The sender's own ping is stuck behind the large frame that it is sending over a slow link.
+    if (midFrame && this.owner.clock.now() - this.pongedAt > pingAfterMs) {
+      this.pongedAt = this.owner.clock.now();
+      this.signal(frames.pong);
+    }
+  }
+
+  closed(): void {
+    this.owner.linkClosed(this);
+    if (this.pending.size === 0) return;
+    const error = new WeftnetError('OUTCOME_UNKNOWN', `The connection to ${this.peer.address} was lost.`);
+    for (const { waiter } of this.pending.takeAll()) waiter.reject(error);
+  }
+
+  sweep(now: number, elapsedMs: number): boolean {
+    // Silence outlives the request that met it, or a run of short deadlines would keep a dead link for ever.
+    if (this.pending.size > 0 || this.pinged) this.silentMs += elapsedMs;
+    this.pending.expire(now, 'OUTCOME_UNKNOWN', this.peer.address);
+    if (this.silentMs >= giveUpAfterMs) this.close();
+    else if (this.silentMs >= pingAfterMs && !this.pinged) {
+      this.pinged = true;
+      this.signal(frames.ping);
+    }
+    this.watched = !this.stream.isClosed && (this.pending.size > 0 || this.pinged);
+    return this.watched;
+  }
+
+  private deliver(id: number, cursor: Cursor): void {
+    const { handlers } = this.owner;
+    const route = handlers.find(id);
+    if (!route) return;
+    const body = route.message.body.decode(cursor);
+    try {
+      route.handler(body, this.peer, this);
+    } catch (error) {
+      handlers.report(error);
+    }
+  }
+
+  private serve(number: number, id: number, cursor: Cursor): void {
+    const { handlers } = this.owner;
+    const route = handlers.find(id);
+    if (!route || !('answer' in route.message)) return this.fail(number, notServing());
+    if (this.isFull || this.running >= limits.maxPendingRequests) {
+      return this.fail(number, new WeftnetError('OVERLOADED', 'The node has too many answers waiting to be sent.'));
+    }
+    const method = route.message;
+    const body = method.body.decode(cursor);
+    try {
+      const answer = route.handler(body, this.peer, this);
+      if (answer instanceof Promise) this.answerLater(number, method, answer);
+      else this.answer(number, method, answer);
+    } catch (error) {
+      this.fail(number, handlers.report(error));
+    }
+  }
+
+  private answerLater(number: number, method: Method<unknown, unknown>, promise: Promise<unknown>): void {
+    this.running++;
+    promise
+      .then((answer) => {
+        if (this.isFull) throw new WeftnetError('OUTCOME_UNKNOWN', 'The node had no room to send its answer.');
+        this.answer(number, method, answer);
+        this.running--;
+      })
+      .catch((error: unknown) => {
+        this.running--;
+        this.fail(number, this.owner.handlers.report(error));
+      });
+  }
+
+  private answer(number: number, method: Method<unknown, unknown>, answer: unknown): void {
+    this.stream.send(method.lane, frames.answer, number, 0, method.answer, answer);
+  }
+
+  private fail(number: number, error: WeftnetError): void {
+    // A peer that asks and never reads would otherwise fill memory with refusals.
+    if (this.stream.queuedBytes > 2 * limits.maxQueuedBytes) this.close();
+    else this.stream.send('normal', frames.failure, number, 0, failure, error);
+  }
+
+  private signal(kind: number): void {
+    this.stream.send('control', kind, 0, 0, nothing, undefined);
+  }
+}

@@ -1,0 +1,40 @@
+import type { Codec } from '../core/codec.ts';
+import { invariant } from '../core/errors.ts';
+
+/** Order holds within a lane. `control` overtakes the others, and `bulk` waits for them. */
+export type Lane = 'control' | 'normal' | 'bulk';
+
+/** A one-way message, which may be lost. */
+export interface Notice<Body> {
+  readonly id: number;
+  readonly name: string;
+  readonly body: Codec<Body>;
+  readonly lane: Lane;
+}
+
+/** A request with its answer. */
+export interface Method<Body, Answer> extends Notice<Body> {
+  readonly answer: Codec<Answer>;
+}
+
+const taken = new Map<number, string>();
+
+/**
+ * Ids are the wire format, so one never changes its meaning. Each layer has a block: 1 rpc, 10 peers, 20 Chord,
+ * 30 the other overlays, 70 shards, 100 records, 120 ownership, 140 files, 160 node.
+ */
+export function notice<Body>(id: number, name: string, body: Codec<Body>, lane: Lane = 'normal'): Notice<Body> {
+  invariant(!taken.has(id), `${name} and ${taken.get(id)} have different ids`);
+  taken.set(id, name);
+  return { id, name, body, lane };
+}
+
+export function method<Body, Answer>(
+  id: number,
+  name: string,
+  body: Codec<Body>,
+  answer: Codec<Answer>,
+  lane: Lane = 'normal',
+): Method<Body, Answer> {
+  return { ...notice(id, name, body, lane), answer };
+}
