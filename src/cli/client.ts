@@ -1,0 +1,19 @@
+import type { WaitOptions } from '../core/wait-options.ts';
+import type { WeftnetClient } from '../node/types.ts';
+import { connectOptions, type MeshFlags } from './flags.ts';
+import { explainingWaits } from './waiting.ts';
+
+/** Connects for as long as `use` runs. `wait` carries `--timeout` to each call. */
+export async function withClient<T>(
+  flags: MeshFlags,
+  use: (client: WeftnetClient, wait: WaitOptions) => Promise<T>,
+): Promise<T> {
+  const options = connectOptions(flags);
+  const { connect } = await import('../node/create.ts');
+  const client = await explainingWaits((onWaiting) => connect({ ...options, onWaiting }));
+  try {
+    return await use(client, { timeoutMs: flags.timeout });
+  } finally {
+    await client.close();
+  }
+}

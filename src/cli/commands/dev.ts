@@ -1,0 +1,46 @@
+import type { Command } from 'commander';
+import { DevFolder } from '../dev/dev-folder.ts';
+import { runDevMesh } from '../dev/dev-mesh.ts';
+import { dropWeftnetVariables } from '../environment.ts';
+import { badInput } from '../exit.ts';
+import { type JsonFlag, newCommand, wholeNumber } from '../flags.ts';
+import { counted, note, printResult } from '../output.ts';
+import { stopSignal } from '../signals.ts';
+
+interface DevFlags extends JsonFlag {
+  nodes?: number;
+}
+
+const defaultNodes = 3;
+// They all share one process, and its limit on open files.
+const maxNodes = 20;
+
+function welcome(seeds: string[]): string {
+  return `A mesh of ${counted(seeds.length, 'node')} is running at ${seeds.join(', ')}.
+In this folder, connect(), createNode() and every command now find it through weftnet.json. Try:
+
+  weftnet put users ada "Ada Lovelace"
+  weftnet get users ada
+
+Ctrl-C stops it. The data stays in ${DevFolder.path}/.`;
+}
+
+export const command: Command = newCommand('dev', 'Run a local mesh that keeps its data between runs', [
+  'weftnet dev',
+  'weftnet dev --nodes 5',
+])
+  .option('--nodes <count>', `how many nodes (default: as last time, or ${defaultNodes})`, wholeNumber)
+  .action(async (flags: DevFlags): Promise<void> => {
+    if ((flags.nodes ?? 0) > maxNodes) throw badInput(`--nodes goes up to ${maxNodes}. For more, use "weftnet serve".`);
+    const signal = stopSignal();
+    const overriding = dropWeftnetVariables().filter((name) => name === 'WEFTNET_SECRET' || name === 'WEFTNET_SEEDS');
+    if (overriding.length > 0)
+      note(`Unset ${overriding.join(' and ')} to use this mesh: variables win over weftnet.json.`);
+    const folder = await DevFolder.open();
+    try {
+      const count = flags.nodes ?? (folder.addresses.length || defaultNodes);
+      await runDevMesh(folder, count, signal, (seeds) => printResult(flags, { event: 'ready', seeds }, welcome(seeds)));
+    } finally {
+      await folder.close();
+    }
+  });

@@ -1,0 +1,59 @@
+import { buffer, text } from 'node:stream/consumers';
+import { type Command, Option } from 'commander';
+import { WeftnetError } from '../../core/errors.ts';
+import { limits } from '../../core/limits.ts';
+import { withClient } from '../client.ts';
+import { type MeshFlags, meshCommand, wholeNumber } from '../flags.ts';
+import { fromJson } from '../json-form.ts';
+import { note, printResult } from '../output.ts';
+import { decode, encodingFlag, longNumbersFlag, maxInputChars, type ReadFlags } from '../text.ts';
+
+interface PutFlags extends MeshFlags, ReadFlags {
+  type: 'text' | 'json' | 'bytes';
+  ifVersion?: number;
+  ifAbsent?: boolean;
+}
+
+async function* standardInput(): AsyncGenerator<Buffer> {
+  if (process.stdin.isTTY) note('Type the value, then press Ctrl-D.');
+  let size = 0;
+  for await (const chunk of process.stdin) {
+    size += chunk.length;
+    if (size > maxInputChars) {
+      throw new WeftnetError(
+        'TOO_LARGE',
+        `A value holds up to ${limits.maxValueBytes / 2 ** 20} MiB. Split the input.`,
+      );
+    }
+    yield chunk;
+  }
+}
+
+async function readValue(given: string | undefined, { type, encoding, longNumbers }: PutFlags): Promise<unknown> {
+  if (type === 'bytes') return new Uint8Array(given === undefined ? await buffer(standardInput()) : Buffer.from(given));
+  const input =
+    given ?? (await text(decode(standardInput(), 'Without --type bytes, the input must be text, but it', encoding)));
+  return type === 'json' ? fromJson(input, longNumbers) : input;
+}
+
+export const command: Command = meshCommand('put', 'Store a record', [
+  'weftnet put users ada "Ada Lovelace"',
+  `weftnet put users ada '{"born":1815}' --type json`,
+  'weftnet put avatars ada --type bytes < ada.png',
+])
+  .argument('<name>', 'the store')
+  .argument('<key>', "the record's key")
+  .argument('[value]', 'read from standard input if left out')
+  .addOption(new Option('--type <type>', 'what the value is').choices(['text', 'json', 'bytes']).default('text'))
+  .option('--if-version <version>', 'only if the record has this version', wholeNumber)
+  .addOption(new Option('--if-absent', 'only if there is no such record').conflicts('ifVersion'))
+  .addOption(encodingFlag)
+  .addOption(longNumbersFlag)
+  .action(async (name: string, key: string, given: string | undefined, flags: PutFlags): Promise<void> => {
+    const { ifVersion, ifAbsent } = flags;
+    const value = await readValue(given, flags);
+    const { version } = await withClient(flags, (client, wait) =>
+      client.store(name).put(key, value, { ...wait, ifVersion, ifAbsent }),
+    );
+    await printResult(flags, { version }, `Stored "${key}" in "${name}" as version ${version}.`);
+  });

@@ -1,0 +1,77 @@
+import { type Command, Option } from 'commander';
+import type { Logger } from '../../core/ports.ts';
+import type { NodeOptions, WeftnetNode } from '../../node/types.ts';
+import { nodeFailure } from '../exit.ts';
+import { connectOptions, type MeshFlags, meshCommand, wholeNumber } from '../flags.ts';
+import { printResult } from '../output.ts';
+import { stopped, stopSignal } from '../signals.ts';
+
+interface ServeFlags extends MeshFlags, Pick<NodeOptions, 'listen' | 'advertise' | 'expect' | 'local' | 'zone'> {
+  dataDir?: string;
+  inMemory?: boolean;
+  drainOnExit?: boolean;
+  logLevel: string;
+}
+
+async function start(flags: ServeFlags, logger: Logger, signal: AbortSignal): Promise<WeftnetNode | undefined> {
+  const { listen, advertise, expect, local, zone } = flags;
+  const { createNode } = await import('../../node/create.ts');
+  try {
+    return await createNode({
+      ...connectOptions(flags),
+      ...{ listen, advertise, expect, local, zone, logger, signal },
+      dataDir: flags.inMemory ? null : flags.dataDir,
+      onWaiting: (reason) => logger.info({ reason }, 'Waiting to serve'),
+    });
+  } catch (error) {
+    if (!signal.aborted) throw error;
+    logger.info({ signal: signal.reason }, 'Stopped while starting');
+    return undefined;
+  }
+}
+
+async function serve(flags: ServeFlags): Promise<void> {
+  const signal = stopSignal();
+  const { pino } = await import('pino');
+  const logger = pino({ level: flags.logLevel }, process.stderr);
+  const node = await start(flags, logger, signal);
+  if (!node) return;
+  try {
+    const { id, address } = node;
+    await printResult(flags, { event: 'ready', id, address }, `Node ${id} is serving at ${address}.`);
+    await Promise.race([node.closed, stopped(signal)]);
+    if (signal.aborted) {
+      logger.info({ signal: signal.reason }, flags.drainOnExit ? 'Draining before exit' : 'Handing over before exit');
+      if (flags.drainOnExit) await node.drain({ timeoutMs: flags.timeout });
+    }
+  } finally {
+    await node.close();
+  }
+  const cause = await node.closed;
+  if (cause) throw nodeFailure(cause);
+}
+
+export const command: Command = meshCommand(
+  'serve',
+  'Run one node until it is stopped',
+  [
+    'weftnet serve --secret-file mesh.secret',
+    'weftnet serve --listen 0.0.0.0:7946 --seeds app-1:7946,app-2:7946,app-3:7946',
+    'weftnet serve --listen 0.0.0.0:7946 --seeds app:7946 --expect 3 --zone eu-west-1a',
+  ],
+  'no limit to start, 10s to drain',
+)
+  .option('--listen <address>', 'host:port; port 0 picks a free one (default: 127.0.0.1:7946)')
+  .option('--advertise <address>', 'where other nodes reach this one (default: found from --listen)')
+  .option('--expect <count>', 'how many empty nodes found the mesh together', wholeNumber)
+  .option('--data-dir <path>', 'where the data is kept (default: ./weftnet-data)')
+  .addOption(new Option('--in-memory', 'keep nothing on disk').conflicts('dataDir'))
+  .option('--local', 'take a free subfolder and port, and find siblings by the folder')
+  .option('--zone <zone>', 'copies are spread over zones')
+  .option('--drain-on-exit', 'when stopped, move all data away and leave for good')
+  .addOption(
+    new Option('--log-level <level>', 'of the JSON logs on standard error')
+      .choices(['debug', 'info', 'warn', 'error', 'silent'])
+      .default('info'),
+  )
+  .action(serve);

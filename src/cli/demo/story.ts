@@ -1,0 +1,88 @@
+import { isDeepStrictEqual } from 'node:util';
+import { WeftnetError } from '../../core/errors.ts';
+import type { MemberStatus } from '../../node/types.ts';
+import type { Store } from '../../records/types.ts';
+import { toJson } from '../json-form.ts';
+import { counted, secondsSince } from '../output.ts';
+import { withProgress } from '../progress.ts';
+import type { CheckedFile } from '../rows/checked-file.ts';
+import { load } from '../rows/load.ts';
+import type { DemoMesh } from './demo-mesh.ts';
+
+export interface DemoData {
+  readonly file: CheckedFile;
+  /** What a row is, and where the rows come from. */
+  readonly noun: string;
+  readonly source: string;
+}
+
+export type Narrate = (line: string) => Promise<void>;
+
+export interface Outcome {
+  readonly pids: (number | undefined)[];
+  readonly killedPid: number | undefined;
+  readonly rows: number;
+  readonly equal: number;
+  readonly loadMs: number;
+  /** From the kill until the last row was compared, so with the failover. */
+  readonly readMs: number;
+}
+
+const nodeCount = 5;
+const sampleChars = 100;
+
+function readBack(file: CheckedFile, store: Store, signal: AbortSignal): Promise<{ equal: number; sample: string }> {
+  return withProgress('Reading', async (onProgress) => {
+    let equal = 0;
+    let sample = '';
+    for await (const batch of file.batches()) {
+      const keys = batch.map(([key]) => key);
+      const values = await store.getMany(keys, { signal });
+      const wrong = batch.find(([, value], index) => !isDeepStrictEqual(values[index], value));
+      if (wrong) throw new WeftnetError('STORAGE', `The row "${wrong[0]}" did not come back as it was stored.`);
+      equal += batch.length;
+      sample ||= toJson(values[0]);
+      onProgress(equal, file.records);
+    }
+    return { equal, sample: sample.length > sampleChars ? `${sample.slice(0, sampleChars)}...` : sample };
+  });
+}
+
+/** Loads the data, kills the node that owns the most of it, and compares what is left with the file. */
+export async function surviveCrash(
+  mesh: DemoMesh,
+  { file, noun, source }: DemoData,
+  narrate: Narrate,
+  signal: AbortSignal,
+): Promise<Outcome> {
+  let startMs = performance.now();
+  const lapMs = (): number => Math.round(performance.now() - startMs);
+  const [pids, { connect }] = await Promise.all([mesh.start(nodeCount, signal), import('../../node/create.ts')]);
+  const client = await connect({ seeds: mesh.seeds, secret: mesh.secret, signal });
+  try {
+    await narrate(`1. Started ${nodeCount} processes as one encrypted mesh, in ${secondsSince(startMs)}.`);
+
+    const store = client.store('demo');
+    startMs = performance.now();
+    await load(file, store, { signal });
+    const loadMs = lapMs();
+    await narrate(`2. Stored ${counted(file.records, noun)} from ${source}, in ${secondsSince(startMs)}.`);
+
+    const { members } = await client.status({ signal });
+    const busiest = members.toSorted((a, b) => b.ownerShare - a.ownerShare)[0] as MemberStatus;
+    startMs = performance.now();
+    const killedPid = await mesh.kill(busiest.id);
+    await narrate(
+      `3. Killed process ${killedPid} with SIGKILL. It owned ${Math.round(busiest.ownerShare * 100)}% of the keys.`,
+    );
+
+    const { equal, sample } = await readBack(file, store, signal);
+    const readMs = lapMs();
+    await narrate(
+      `4. Read all back and compared each, in ${secondsSince(startMs)} with the failover. One of them:\n   ${sample}`,
+    );
+    return { pids, killedPid, rows: file.records, equal, loadMs, readMs };
+  } finally {
+    await client.close();
+  }
+}

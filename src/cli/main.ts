@@ -1,0 +1,48 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { report } from './exit.ts';
+
+// A command's code loads only when it is named, so that a short one does not pay for the others' libraries.
+const commands: Record<string, () => Promise<{ command: Command }>> = {
+  demo: () => import('./commands/demo.ts'),
+  dev: () => import('./commands/dev.ts'),
+  secret: () => import('./commands/secret.ts'),
+  serve: () => import('./commands/serve.ts'),
+  status: () => import('./commands/status.ts'),
+  members: () => import('./commands/members.ts'),
+  put: () => import('./commands/put.ts'),
+  get: () => import('./commands/get.ts'),
+  delete: () => import('./commands/delete.ts'),
+  import: () => import('./commands/import.ts'),
+  export: () => import('./commands/export.ts'),
+};
+
+const epilogue = `
+Start here:
+  weftnet demo                     see a mesh survive a crash
+  weftnet dev                      run a local mesh; then, in another terminal:
+  weftnet put users ada "Ada Lovelace"
+  weftnet get users ada
+
+Exit codes: 0 done, 1 not found, 2 bad usage or input, 3 the mesh could not do it.`;
+
+async function main(name: string | undefined): Promise<void> {
+  const program = new Command('weftnet')
+    .description('An encrypted peer-to-peer mesh with a durable, replicated store and no coordinator.')
+    .version(createRequire(import.meta.url)('../../package.json').version)
+    .addHelpText('after', epilogue)
+    .exitOverride()
+    .showHelpAfterError('Run "weftnet --help" for the commands.');
+  const all = Object.entries(commands);
+  const named = all.filter(([candidate]) => candidate === name);
+  for (const { command } of await Promise.all((named.length > 0 ? named : all).map(([, load]) => load()))) {
+    command.exitOverride().showHelpAfterError(`Run "weftnet ${command.name()} --help" for its flags and examples.`);
+    program.addCommand(command);
+  }
+  await program.enablePositionalOptions().parseAsync();
+}
+
+main(process.argv[2]).catch((error: unknown) => {
+  process.exitCode = report(error);
+});

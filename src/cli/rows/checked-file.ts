@@ -1,0 +1,120 @@
+import { WeftnetError } from '../../core/errors.ts';
+import { limits } from '../../core/limits.ts';
+import { encodeValue } from '../../records/values.ts';
+import { badInput } from '../exit.ts';
+import type { OnProgress } from '../progress.ts';
+import type { ReadFlags } from '../text.ts';
+import { type KeyedRow, keyed } from './keys.ts';
+import { located } from './row.ts';
+import { RowFile } from './row-file.ts';
+
+export interface FileFlags extends ReadFlags {
+  key?: string[];
+  onDuplicate?: 'first' | 'last';
+}
+
+export type Batch = [key: string, value: unknown][];
+
+// Large enough that each of a mesh's shards gets several records for one log entry, and small enough to hold two.
+const batchRows = 4096;
+const batchBytes = limits.maxValueBytes;
+
+/** A file whose every row is known to be storable. It holds the keys and two numbers a row, and never the values. */
+export class CheckedFile {
+  /** For each key, the index of the row that is stored. */
+  private readonly winners = new Map<string, number>();
+  /** For keys whose cells hold a slash, where the cells end. */
+  private readonly seams = new Map<string, string>();
+  private readonly lines: number[] = [];
+  private readonly sizes: number[] = [];
+  private allExported = true;
+
+  private constructor(
+    private readonly file: RowFile,
+    private readonly keys: readonly string[],
+    private readonly onDuplicate: FileFlags['onDuplicate'],
+  ) {}
+
+  static async check(path: string, flags: FileFlags, onProgress?: OnProgress): Promise<CheckedFile> {
+    const keys = flags.key ?? [];
+    const checked = new CheckedFile(await RowFile.open(path, keys, flags), keys, flags.onDuplicate);
+    for await (const row of checked.file.rows(onProgress)) {
+      const index = checked.lines.push(row.line) - 1;
+      checked.allExported &&= row.exported !== undefined;
+      try {
+        checked.admit(keyed(row, keys), index);
+      } catch (error) {
+        throw located(checked.place(index), error);
+      }
+    }
+    return checked;
+  }
+
+  /** The records that it gives. */
+  get records(): number {
+    return this.winners.size;
+  }
+
+  /** The rows that lose to another with the same key. */
+  get duplicates(): number {
+    return this.lines.length - this.winners.size;
+  }
+
+  get notes(): readonly string[] {
+    const rekeyed = this.allExported && this.records > 0 && this.keys.length > 0;
+    return [
+      ...this.file.reader.notes,
+      ...(rekeyed ? ['This looks like an export. To restore one, leave out --key.'] : []),
+    ];
+  }
+
+  /** Reads the file again. No key comes twice, so batches may be stored in any order. */
+  async *batches(): AsyncGenerator<Batch> {
+    await this.assertUnchanged();
+    let batch: Batch = [];
+    let bytes = 0;
+    let index = -1;
+    for await (const row of this.file.rows()) {
+      const { key, value } = keyed(row, this.keys);
+      if (this.winners.get(key) !== ++index) continue;
+      bytes += this.sizes[index] as number;
+      if (batch.push([key, value]) < batchRows && bytes < batchBytes) continue;
+      yield batch;
+      batch = [];
+      bytes = 0;
+    }
+    await this.assertUnchanged();
+    if (batch.length > 0) yield batch;
+  }
+
+  private admit({ key, value, seams }: KeyedRow, index: number): void {
+    if (!key.isWellFormed()) throw badInput('The key holds half of a Unicode surrogate pair.');
+    if (Buffer.byteLength(key) > limits.maxKeyBytes) {
+      throw new WeftnetError(
+        'TOO_LARGE',
+        `The key is longer than ${limits.maxKeyBytes} bytes. Choose other --key columns.`,
+      );
+    }
+    this.sizes.push(encodeValue(value).length);
+    const earlier = this.winners.get(key);
+    if (earlier !== undefined) {
+      const clash = `The key "${key}" is also on ${this.place(earlier)}`;
+      if (this.seams.get(key) !== seams) {
+        throw badInput(`${clash}, from different cells that hold "/". Choose other --key columns, or another order.`);
+      }
+      if (!this.onDuplicate) throw badInput(`${clash}. Add a column to --key, or pass --on-duplicate first or last.`);
+      if (this.onDuplicate === 'first') return;
+    }
+    this.winners.set(key, index);
+    if (seams !== undefined) this.seams.set(key, seams);
+  }
+
+  private place(index: number): string {
+    return this.file.reader.place(this.lines[index] as number, index);
+  }
+
+  private async assertUnchanged(): Promise<void> {
+    if (await this.file.hasChanged())
+      throw badInput(`${this.file.path} changed after it was checked. Import it again.`);
+  }
+}

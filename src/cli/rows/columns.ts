@@ -1,0 +1,27 @@
+import type { WeftnetError } from '../../core/errors.ts';
+import { badInput } from '../exit.ts';
+
+const fold = (name: string): string => name.normalize('NFKC').toLowerCase().replace(/[\s_]/g, '');
+
+/** The column that the user means: the exact name, or else the only one that differs just in case and spacing. */
+export function findColumn(columns: readonly string[], wanted: string): string | undefined {
+  if (columns.includes(wanted)) return wanted;
+  const alike = columns.filter((column) => fold(column) === fold(wanted));
+  return alike.length === 1 ? alike[0] : undefined;
+}
+
+const maxListed = 50;
+const maxNameChars = 60;
+
+function listed(columns: readonly string[]): string {
+  const names = columns.slice(0, maxListed).map((name) => JSON.stringify(name.slice(0, maxNameChars)));
+  return `The columns are: ${names.join(', ') || 'none'}${columns.length > maxListed ? ', and more' : ''}.`;
+}
+
+export function unknownColumn(columns: readonly string[], wanted: string): WeftnetError {
+  return badInput(`There is no column "${wanted}". ${listed(columns)}`);
+}
+
+export function noKeyColumns(columns: readonly string[]): WeftnetError {
+  return badInput(`Say with --key which columns identify a row. ${listed(columns)}`);
+}

@@ -1,0 +1,37 @@
+import { stringify } from 'csv-stringify/sync';
+import type { Entry } from '../../records/types.ts';
+import { toJson } from '../json-form.ts';
+import { TableLayout } from './table-form.ts';
+
+type Scan = () => AsyncIterable<Entry<unknown>>;
+
+async function* jsonLines(scan: Scan): AsyncGenerator<string> {
+  for await (const { key, value } of scan()) yield `${toJson({ key, value })}\n`;
+}
+
+async function* jsonArray(scan: Scan): AsyncGenerator<string> {
+  let separator = '';
+  yield '[';
+  for await (const { key, value } of scan()) {
+    yield `${separator}\n${toJson({ key, value })}`;
+    separator = ',';
+  }
+  yield '\n]\n';
+}
+
+/** Scans twice, since the header must name every column before the first row. */
+async function* table(scan: Scan, delimiter: string): AsyncGenerator<string> {
+  // A spreadsheet set to another separator would otherwise start a new cell, and maybe a formula, in mid-text.
+  const options = { delimiter, quoted_match: /[,;|\t\r\n]|^\s/ };
+  const layout = new TableLayout();
+  for await (const { value } of scan()) layout.add(value);
+  yield stringify([layout.header()], options);
+  for await (const { key, value } of scan()) yield stringify([layout.cells(key, value)], options);
+}
+
+export const exportFormats = {
+  jsonl: jsonLines,
+  json: jsonArray,
+  csv: (scan: Scan): AsyncGenerator<string> => table(scan, ','),
+  tsv: (scan: Scan): AsyncGenerator<string> => table(scan, '\t'),
+};

@@ -1,0 +1,47 @@
+import { type Command, Option } from 'commander';
+import { WeftnetError } from '../../core/errors.ts';
+import type { WaitOptions } from '../../core/wait-options.ts';
+import type { Store } from '../../records/types.ts';
+import { list } from '../flags.ts';
+import { counted, note } from '../output.ts';
+import { withProgress } from '../progress.ts';
+import { encodingFlag, longNumbersFlag } from '../text.ts';
+import { CheckedFile, type FileFlags } from './checked-file.ts';
+
+export function withFileFlags(command: Command): Command {
+  return command
+    .option('--key <columns>', 'the columns that identify a row, separated by commas', list)
+    .addOption(new Option('--on-duplicate <row>', 'which of two rows with one key wins').choices(['first', 'last']))
+    .addOption(encodingFlag)
+    .addOption(longNumbersFlag);
+}
+
+export async function checkFile(path: string, flags: FileFlags): Promise<CheckedFile> {
+  const file = await withProgress('Checking', (onProgress) => CheckedFile.check(path, flags, onProgress));
+  for (const line of file.notes) note(line);
+  return file;
+}
+
+/** Stores every record, reading the next batch while the mesh writes the last. */
+export function load(file: CheckedFile, store: Store, wait: WaitOptions): Promise<void> {
+  return withProgress('Storing', async (onProgress) => {
+    let stored = 0;
+    let writing: Promise<void> | undefined;
+    try {
+      for await (const batch of file.batches()) {
+        await writing;
+        writing = store.putMany(batch, wait).then(() => {
+          stored += batch.length;
+          onProgress(stored, file.records);
+        });
+        // Its failure is met at the next `await`, which may be a while.
+        writing.catch(() => {});
+      }
+      await writing;
+    } catch (error) {
+      if (!(error instanceof WeftnetError) || !writing || error.code === 'WRONG_KIND') throw error;
+      const progress = `At least ${stored} of ${counted(file.records, 'row')} were stored; it is safe to run this again.`;
+      throw new WeftnetError(error.code, `${error.message} ${progress}`);
+    }
+  });
+}
