@@ -1,0 +1,71 @@
+import { get, medianLatency, put, replay, scan } from './workloads.js';
+
+export const inFlight = 64;
+
+/**
+ * `subject` is the Weftnet system. `peers` gives each peer's target for the subject's figure divided by the peer's, or
+ * null for a peer that is only shown. `keys` is how many records are stored first.
+ */
+export const rows = [
+  {
+    name: 'put',
+    title: 'Durable put',
+    workload: put,
+    subject: 'weftnet',
+    peers: { etcd: 5, 'valkey-replicated': 2 },
+  },
+  {
+    name: 'get',
+    title: 'Get',
+    workload: get,
+    keys: 100_000,
+    subject: 'weftnet',
+    peers: { etcd: 20, 'valkey-cluster': 2, 'valkey-cluster-pipelined': null },
+  },
+  {
+    name: 'trace',
+    title: 'Get, replaying a trace',
+    workload: replay,
+    subject: 'weftnet',
+    peers: { 'valkey-single': 3, 'valkey-single-pipelined': null },
+  },
+  {
+    name: 'put-latency',
+    title: 'One put at a time',
+    workload: medianLatency(put),
+    subject: 'weftnet',
+    peers: { etcd: 1 / 2 },
+  },
+  {
+    name: 'get-latency',
+    title: 'One get at a time',
+    workload: medianLatency(get),
+    keys: 100_000,
+    subject: 'weftnet',
+    peers: { etcd: 1 / 5 },
+  },
+  {
+    name: 'put-16',
+    title: 'Put, 16 nodes',
+    workload: put,
+    subject: 'weftnet-16',
+    peers: { hyperdht: 20 },
+  },
+  {
+    name: 'get-16',
+    title: 'Get, 16 nodes',
+    workload: get,
+    // A hyperdht node keeps at most 32,768 values, and storing even that many would take most of a minute.
+    keys: 2_000,
+    subject: 'weftnet-16',
+    peers: { hyperdht: 20 },
+  },
+  {
+    name: 'scan',
+    title: 'Full scan',
+    workload: scan,
+    keys: 10_000,
+    subject: 'weftnet',
+    peers: { etcd: 2 },
+  },
+];

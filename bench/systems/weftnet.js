@@ -1,0 +1,64 @@
+import { randomBytes } from 'node:crypto';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { until } from '../until.js';
+
+const command = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+const library = () => import('../../dist/index.js');
+const defaults = 'TLS; a write is on the disks of two of three replicas before it is acknowledged; linearizable.';
+
+async function plan(site, size) {
+  return { seeds: await site.addresses(size), secret: randomBytes(32).toString('hex') };
+}
+
+async function connect({ seeds, secret }) {
+  const client = await (await library()).connect({ seeds, secret });
+  await until(async () => {
+    const { nodes, unavailable, underReplicated } = await client.status();
+    return nodes === seeds.length && unavailable === 0 && underReplicated === 0;
+  });
+  const store = client.store('bench');
+  return {
+    put: (key, value) => store.put(key, value),
+    putMany: (entries) => store.putMany(entries),
+    get: (key) => store.get(key),
+    async scan() {
+      const entries = [];
+      for await (const entry of store.scan()) entries.push(entry);
+      return entries;
+    },
+  };
+}
+
+export default [
+  {
+    name: 'weftnet',
+    guarantees: `Three server processes. ${defaults} A scan is unordered, and is not a snapshot.`,
+    async start(site) {
+      const { seeds, secret } = await plan(site, 3);
+      const options = { ready: /"event":"ready"/, env: { WEFTNET_SECRET: secret } };
+      await Promise.all(
+        seeds.map((address, n) => {
+          const flags = ['--listen', address, '--seeds', seeds.join(), '--data-dir', site.folder(`node-${n}`)];
+          return site.nodeServer(`node-${n}`, [command, 'serve', '--json', ...flags], options);
+        }),
+      );
+      return { seeds, secret };
+    },
+    connect,
+  },
+  {
+    name: 'weftnet-16',
+    guarantees: `Sixteen nodes in one process, as for hyperdht. ${defaults}`,
+    async start(site) {
+      const access = await plan(site, 16);
+      await site.host({ ...access, folder: site.folder('nodes') });
+      return access;
+    },
+    async host({ seeds, secret, folder }) {
+      const { createNode } = await library();
+      await Promise.all(seeds.map((listen, n) => createNode({ secret, seeds, listen, dataDir: join(folder, `${n}`) })));
+    },
+    connect,
+  },
+];
