@@ -13,6 +13,8 @@ export interface RunOptions {
   /** Added to the sandbox's variables; `undefined` removes one. */
   env?: NodeJS.ProcessEnv;
   input?: string | Uint8Array;
+  /** Writes fail, as on a full disk, once a file reaches this many blocks of `ulimit -f`. */
+  maxFileBlocks?: number;
 }
 
 /** One run of `weftnet`, with what it has printed so far. */
@@ -23,8 +25,10 @@ export class Run {
   stderr = '';
   private readonly chunks: Buffer[] = [];
 
-  constructor(args: string[], cwd: string, { env, input }: RunOptions) {
-    this.child = spawn(process.execPath, [mainScript, ...args], { cwd, env });
+  constructor(args: string[], cwd: string, { env, input, maxFileBlocks }: RunOptions) {
+    const limit = maxFileBlocks ? ['sh', '-c', `ulimit -f ${maxFileBlocks}; exec "$0" "$@"`] : [];
+    const [program, ...rest] = [...limit, process.execPath, mainScript, ...args];
+    this.child = spawn(program, rest, { cwd, env });
     this.child.stdout.on('data', (chunk) => this.chunks.push(chunk));
     this.child.stderr.setEncoding('utf8').on('data', (text) => {
       this.stderr += text;
@@ -107,10 +111,10 @@ export class Sandbox {
   }
 
   /** Starts a command that knows this sandbox's secret and nodes, and none of the developer's own settings. */
-  start(args: string[], { env, input }: RunOptions = {}): Run {
+  start(args: string[], { env, ...options }: RunOptions = {}): Run {
     const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('WEFTNET_'));
     const mesh = { WEFTNET_SECRET: this.secret, WEFTNET_SEEDS: this.seeds.join(',') || undefined };
-    const run = new Run(args, this.folder, { env: { ...Object.fromEntries(inherited), ...mesh, ...env }, input });
+    const run = new Run(args, this.folder, { env: { ...Object.fromEntries(inherited), ...mesh, ...env }, ...options });
     this.runs.push(run);
     return run;
   }
