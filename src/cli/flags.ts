@@ -47,7 +47,7 @@ export function meshCommand(name: string, summary: string, examples: string[], t
     throw badInput('Other users can read a flag in the process list. Set WEFTNET_SECRET, or use --secret-file.');
   });
   return newCommand(name, summary, examples)
-    .optionsGroup('Reaching the mesh (flags win over WEFTNET_* variables, and those over weftnet.json):')
+    .optionsGroup('Reaching the mesh (default: WEFTNET_* variables, then weftnet.json):')
     .option('--seeds <addresses>', 'host:port of some members, separated by commas', list)
     .option('--secret-file <path>', 'a file with the secret; one a line while rotating')
     .option(

@@ -32,6 +32,7 @@ async function main(name: string | undefined): Promise<void> {
     .description('An encrypted peer-to-peer mesh with a durable, replicated store and no coordinator.')
     .version(createRequire(import.meta.url)('../../package.json').version)
     .addHelpText('after', epilogue)
+    .configureHelp({ subcommandTerm: (command) => command.name() })
     .exitOverride()
     .showHelpAfterError('Run "weftnet --help" for the commands.');
   const all = Object.entries(commands);

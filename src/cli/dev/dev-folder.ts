@@ -1,9 +1,10 @@
+import { existsSync } from 'node:fs';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { ClassicLevel } from 'classic-level';
 import { badInput } from '../exit.ts';
 import { newSecret } from '../new-secret.ts';
-import { assertOwnSettings, writeSettings } from './project-files.ts';
+import { ownSettings, writeSettings } from './project-files.ts';
 
 interface DevState {
   readonly secret: string;
@@ -21,6 +22,9 @@ export class DevFolder {
   ) {}
 
   static async open(): Promise<DevFolder> {
+    const fresh = { secret: newSecret(), addresses: [] };
+    // A first run that is going to be refused leaves no folder behind.
+    if (!existsSync(DevFolder.path)) await ownSettings(fresh.secret);
     const { ClassicLevel } = await import('classic-level');
     await mkdir(DevFolder.path, { recursive: true, mode: 0o700 });
     await writeFile(join(DevFolder.path, '.gitignore'), '*\n');
@@ -30,14 +34,7 @@ export class DevFolder {
       if (error.cause?.code !== 'LEVEL_LOCKED') throw error.cause ?? error;
       throw badInput('"weftnet dev" is already running in this folder. Use that mesh, or stop it first.');
     });
-    const folder = new DevFolder(db, (await db.get('state')) ?? { secret: newSecret(), addresses: [] });
-    try {
-      await assertOwnSettings(folder.secret);
-    } catch (error) {
-      await folder.close();
-      throw error;
-    }
-    return folder;
+    return new DevFolder(db, (await db.get('state')) ?? fresh);
   }
 
   get secret(): string {
@@ -54,10 +51,11 @@ export class DevFolder {
 
   /** Records which nodes there are, and points weftnet.json at them. Those no longer listed must have been drained. */
   async setAddresses(addresses: readonly string[]): Promise<void> {
+    const settings = { ...(await ownSettings(this.secret)), secret: this.secret, seeds: addresses };
     const before = this.addresses.length;
     this.state = { ...this.state, addresses };
     await this.db.put('state', this.state, { sync: true });
-    await writeSettings(this.secret, addresses);
+    await writeSettings(settings);
     for (let index = addresses.length; index < before; index++) {
       await rm(this.dataDir(index), { recursive: true, force: true });
     }

@@ -11,8 +11,8 @@ function contentOf(path: string): Promise<string | undefined> {
   );
 }
 
-/** The present settings, which are `dev`'s to change only if they hold its secret. */
-export async function assertOwnSettings(secret: string): Promise<object> {
+/** The present settings, with any that the user has added. Throws unless they hold `dev`'s secret. */
+export async function ownSettings(secret: string): Promise<object> {
   const text = await contentOf(settingsFile);
   if (text === undefined) return {};
   try {
@@ -33,9 +33,7 @@ async function ignoreInGit(): Promise<void> {
   note(`Added ${settingsFile} to .gitignore, since it holds the secret.`);
 }
 
-/** Keeps any other settings that the user has added. */
-export async function writeSettings(secret: string, seeds: readonly string[]): Promise<void> {
-  const settings = { ...(await assertOwnSettings(secret)), secret, seeds };
+export async function writeSettings(settings: object): Promise<void> {
   await ignoreInGit();
   await writeFile(settingsFile, `${JSON.stringify(settings, null, 2)}\n`, { mode: 0o600 });
   await chmod(settingsFile, 0o600);
