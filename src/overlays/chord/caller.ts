@@ -1,0 +1,67 @@
+import { hasCode, unanswered } from '../../core/errors.ts';
+import type { Peer } from '../../core/ids.ts';
+import type { Clock } from '../../core/ports.ts';
+import type { Method } from '../../rpc/messages.ts';
+import type { Rpc } from '../../rpc/rpc.ts';
+import { ping } from './messages.ts';
+
+/** The part of `Rpc` that Chord needs. */
+export type RingRpc = Pick<Rpc, 'self' | 'handle' | 'on' | 'call' | 'notify' | 'meet'>;
+
+/** `unsure` is a peer that is busy or slow, or this node having stalled. */
+export type Reply<Answer> = { kind: 'answer'; answer: Answer } | { kind: 'dead' } | { kind: 'unsure' };
+
+/** Longer than `Rpc` takes to give up on a link, on two addresses, or on its relays. */
+const verdictWithinMs = 8000;
+/** A link that fails this soon was reset rather than silent, which says nothing about the peer. */
+const resetWithinMs = 1000;
+
+export interface Witness {
+  alive(peer: Peer): void;
+  dead(peer: Peer): void;
+}
+
+/** Calls other members, and decides what a failure proves. */
+export class Caller {
+  private readonly pings = new Map<string, Promise<Reply<undefined>>>();
+
+  constructor(
+    private readonly clock: Clock,
+    private readonly rpc: RingRpc,
+    private readonly witness: Witness,
+  ) {}
+
+  /** A deadline that passes is no evidence: the peer may be waiting on another, while its link is known to be up. */
+  async ask<Body, Answer>(
+    peer: Peer,
+    method: Method<Body, Answer>,
+    body: Body,
+    timeoutMs = verdictWithinMs,
+  ): Promise<Reply<Answer>> {
+    const sentAt = this.clock.now();
+    for (let attempt = 1; ; attempt++) {
+      try {
+        const answer = await this.rpc.call(peer, method, body, timeoutMs);
+        this.witness.alive(peer);
+        return { kind: 'answer', answer };
+      } catch (error) {
+        unanswered(error);
+        const waitedMs = this.clock.now() - sentAt;
+        if (hasCode(error, 'OVERLOADED', 'CLOSED') || waitedMs >= timeoutMs) return { kind: 'unsure' };
+        if (attempt === 1 && hasCode(error, 'OUTCOME_UNKNOWN') && waitedMs < resetWithinMs) continue;
+        this.witness.dead(peer);
+        return { kind: 'dead' };
+      }
+    }
+  }
+
+  /** Callers share one that is under way. */
+  ping(peer: Peer): Promise<Reply<undefined>> {
+    let reply = this.pings.get(peer.id);
+    if (!reply) {
+      reply = this.ask(peer, ping, undefined).finally(() => this.pings.delete(peer.id));
+      this.pings.set(peer.id, reply);
+    }
+    return reply;
+  }
+}
