@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
-  test: { include: ['test/**/*.test.ts'], testTimeout: 120_000, hookTimeout: 60_000 },
+  // Without `interopDefault`, a CommonJS package is imported as Node imports it.
+  test: { include: ['test/**/*.test.ts'], testTimeout: 120_000, hookTimeout: 60_000, deps: { interopDefault: false } },
 });
