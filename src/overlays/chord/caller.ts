@@ -6,10 +6,10 @@ import type { Rpc } from '../../rpc/rpc.ts';
 import { ping } from './messages.ts';
 
 /** The part of `Rpc` that Chord needs. */
-export type RingRpc = Pick<Rpc, 'self' | 'handle' | 'on' | 'call' | 'notify' | 'meet'>;
+export type RingRpc = Pick<Rpc, 'self' | 'handle' | 'on' | 'call' | 'notify' | 'meet' | 'current'>;
 
 /** `unsure` is a peer that is busy or slow, or this node having stalled. */
-export type Reply<Answer> = { kind: 'answer'; answer: Answer } | { kind: 'dead' } | { kind: 'unsure' };
+export type Reply<Answer> = { kind: 'answer'; answer: Answer; from: Peer } | { kind: 'dead' } | { kind: 'unsure' };
 
 /** Longer than `Rpc` takes to give up on a link, on two addresses, or on its relays. */
 const verdictWithinMs = 8000;
@@ -43,7 +43,8 @@ export class Caller {
       try {
         const answer = await this.rpc.call(peer, method, body, timeoutMs);
         this.witness.alive(peer);
-        return { kind: 'answer', answer };
+        // Calls go by id, so the peer may have answered from another address than the one that was listed.
+        return { kind: 'answer', answer, from: this.rpc.current(peer) };
       } catch (error) {
         unanswered(error);
         const waitedMs = this.clock.now() - sentAt;

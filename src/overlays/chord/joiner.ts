@@ -33,8 +33,10 @@ export class Joiner {
     const { clock, tasks } = this.runtime;
     if (via.id === this.table.self.id) return;
     const deadline = clock.now() + joinTimeoutMs;
+    let placed = false;
     await tasks.retry(async () => {
-      if ((await this.mergeWith(via)) && (await this.isLinkedIn())) return true;
+      if (!placed || !this.table.successor) placed = await this.mergeWith(via);
+      if (placed && (await this.isLinkedIn())) return true;
       if (clock.now() < deadline) return undefined;
       throw new WeftnetError('UNAVAILABLE', `The ring of ${via.address} did not take this node in. Try again.`);
     });

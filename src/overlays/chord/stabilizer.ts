@@ -32,7 +32,7 @@ export class Stabilizer {
     const known = copied?.id === node.id && table.successor?.id === node.id ? copied.version : undefined;
     const reply = await this.caller.ask(node, notify, known);
     this.asking.delete(node.id);
-    if (reply.kind === 'answer' && reply.answer) await this.reconcile(node, reply.answer);
+    if (reply.kind === 'answer' && reply.answer) await this.reconcile(reply.from, reply.answer);
   }
 
   /** Takes in a view that came from the node itself. */
