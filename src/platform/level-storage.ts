@@ -1,0 +1,138 @@
+import type { ClassicLevel } from 'classic-level';
+import { messageOf, WeftnetError } from '../core/errors.ts';
+import type {
+  Change,
+  ReadOptions,
+  Storage,
+  StorageSnapshot,
+  StorageView,
+  StoredEntry,
+  StoredPage,
+} from '../core/ports.ts';
+
+export type Database = ClassicLevel<string, Uint8Array>;
+type Snapshot = ReturnType<Database['snapshot']>;
+
+const durably = { sync: true };
+/** The binding reserves memory for as many entries as it is asked for. */
+const maxFetchEntries = 4096;
+
+class LevelView implements StorageView {
+  private readonly getOptions;
+
+  constructor(
+    protected readonly db: Database,
+    protected readonly snapshotRead?: Snapshot,
+  ) {
+    this.getOptions = { keyEncoding: 'buffer', valueEncoding: 'buffer', snapshot: snapshotRead };
+  }
+
+  get(key: string): Uint8Array | undefined {
+    try {
+      // Given a string, `getSync` cuts off a last two-byte character that straddles the end of its reused buffer.
+      return this.db.getSync<Buffer, Uint8Array>(Buffer.from(key), this.getOptions);
+    } catch (error) {
+      throw this.failed('read', error);
+    }
+  }
+
+  async read(options: ReadOptions): Promise<StoredPage> {
+    try {
+      const { gte, lt, reverse = false, maxBytes } = options;
+      const highWaterMarkBytes = Math.min(maxBytes, 2 ** 30);
+      const iterator = this.db.iterator({ gte, lt, reverse, highWaterMarkBytes, snapshot: this.snapshotRead });
+      return await fillPage((count) => iterator.nextv(count), options).finally(() => iterator.close());
+    } catch (error) {
+      throw this.failed('read', error);
+    }
+  }
+
+  protected failed(doing: string, cause: unknown): WeftnetError {
+    const advice = this.db.status === 'open' ? ' Check the disk and its free space, then start the node again.' : '';
+    return new WeftnetError('STORAGE', `Cannot ${doing} ${this.db.location}: ${messageOf(cause)}.${advice}`, { cause });
+  }
+}
+
+/** Looks one entry past the page, to know whether the range is done. */
+async function fillPage(
+  fetch: (count: number) => Promise<StoredEntry[]>,
+  { limit, maxBytes }: ReadOptions,
+): Promise<StoredPage> {
+  const entries: StoredEntry[] = [];
+  let bytes = 0;
+  const full = (): boolean => entries.length > 0 && (entries.length >= limit || bytes >= maxBytes);
+  for (;;) {
+    const fetched = await fetch(full() ? 1 : Math.min(limit - entries.length + 1, maxFetchEntries));
+    if (fetched.length === 0) return { entries, done: true };
+    for (const entry of fetched) {
+      if (full()) return { entries, done: false };
+      entries.push(entry);
+      bytes += entry[0].length + entry[1].length;
+    }
+  }
+}
+
+class LevelSnapshot extends LevelView implements StorageSnapshot {
+  async close(): Promise<void> {
+    await this.snapshotRead?.close();
+  }
+}
+
+/** Keys are stored as UTF-8, which sorts the characters up to U+00FF as JavaScript does. */
+export class LevelStorage extends LevelView implements Storage {
+  readonly durable = true;
+  /** Writes run one at a time: the thread pool could reorder them, or let one through after a failure. */
+  private lastWrite: Promise<void> | undefined;
+  /** After a failed write, LevelDB may acknowledge later ones and then lose them. */
+  private failure: WeftnetError | undefined;
+  private closing: Promise<void> | undefined;
+
+  constructor(
+    db: Database,
+    private readonly onClosed: () => void,
+  ) {
+    super(db);
+  }
+
+  async write(changes: Iterable<Change>): Promise<void> {
+    if (this.failure) throw this.failure;
+    if (this.closing) throw new WeftnetError('STORAGE', 'The storage is closed.');
+    const written = this.commit([...changes], this.lastWrite);
+    this.lastWrite = written;
+    await written;
+    if (this.lastWrite === written) this.lastWrite = undefined;
+  }
+
+  snapshot(): StorageSnapshot {
+    try {
+      return new LevelSnapshot(this.db, this.db.snapshot());
+    } catch (error) {
+      throw this.failed('read', error);
+    }
+  }
+
+  close(): Promise<void> {
+    this.closing ??= Promise.allSettled([this.lastWrite])
+      .then(() => this.db.close())
+      .then(this.onClosed);
+    return this.closing;
+  }
+
+  /** Both ways copy the values before the first `await`. Each is the cheapest for its case; an array batch never is. */
+  private async commit(changes: Change[], earlier: Promise<void> | undefined): Promise<void> {
+    try {
+      const [only] = changes;
+      if (only?.[1] && changes.length === 1 && !earlier) return await this.db.put(only[0], only[1], durably);
+      const batch = this.db.batch();
+      for (const [key, value] of changes) {
+        if (value) batch.put(key, value);
+        else batch.del(key);
+      }
+      if (earlier) await earlier;
+      await batch.write(durably);
+    } catch (error) {
+      this.failure ??= this.failed('write to', error);
+      throw this.failure;
+    }
+  }
+}

@@ -1,0 +1,62 @@
+import type { Socket } from 'node:net';
+import type { Connection, ConnectionSink } from '../core/ports.ts';
+
+/** Node's own mark is 16 KiB, at which every large write would wait a turn of the event loop. */
+const highWaterBytes = 256 * 1024;
+/** How long a closing connection may hold the process open for a peer that does not read. */
+const lingerMs = 1000;
+
+export class SocketConnection implements Connection {
+  readonly localHost: string;
+  private sink: ConnectionSink | undefined;
+  private open = true;
+  private owesDrain = false;
+
+  constructor(private readonly socket: Socket) {
+    this.localHost = (socket.localAddress ?? '').replace(/^::ffff:(?=\d+\.)/, '');
+    socket.on('error', () => socket.destroy());
+  }
+
+  attach(sink: ConnectionSink): void {
+    const { socket } = this;
+    if (!this.open) return;
+    this.sink = sink;
+    const ended = (): void => {
+      const { sink } = this;
+      this.release();
+      socket.destroy();
+      sink?.closed();
+    };
+    socket.on('data', (bytes: Buffer) => this.sink?.data(bytes));
+    socket.on('drain', () => {
+      if (!this.owesDrain) return;
+      this.owesDrain = false;
+      this.sink?.drain();
+    });
+    socket.on('end', ended).on('close', ended);
+    if (socket.destroyed) process.nextTick(ended);
+  }
+
+  write(bytes: Uint8Array): boolean {
+    const { socket } = this;
+    if (!this.open || !socket.writable) return true;
+    if (!socket.write(bytes) && socket.writableLength > highWaterBytes) this.owesDrain = true;
+    return !this.owesDrain;
+  }
+
+  close(): void {
+    const { socket } = this;
+    if (!this.open) return;
+    this.release();
+    if (socket.destroyed) return;
+    const timer = setTimeout(() => socket.destroy(), lingerMs);
+    socket.once('close', () => clearTimeout(timer));
+    // Closing with bytes unread would send a reset, which can overtake what was written.
+    socket.resume().end();
+  }
+
+  private release(): void {
+    this.open = false;
+    this.sink = undefined;
+  }
+}

@@ -1,0 +1,52 @@
+import { MemoryStorage } from '../core/memory-storage.ts';
+import { silentLogger } from '../core/tasks.ts';
+import { checkOptions, count } from '../node/option-rules.ts';
+import type { NodeSettings } from '../node/settings.ts';
+import { startNode } from '../node/start.ts';
+import type { WeftnetNode } from '../node/types.ts';
+import { realPorts } from '../platform/ports.ts';
+import { realRandom } from '../platform/random.ts';
+
+export interface TestnetOptions {
+  /** How many nodes. Default 3. */
+  size?: number;
+}
+
+export interface Testnet extends AsyncDisposable {
+  readonly nodes: WeftnetNode[];
+  /** For `connect` and `createNode`, with the nodes' addresses as seeds. */
+  readonly secret: string;
+  /** Closes all nodes at once. */
+  close(): Promise<void>;
+}
+
+/** A mesh inside this process, on loopback and in memory, for tests. It reads no variable and no file. */
+export async function createTestnet(options: TestnetOptions = {}): Promise<Testnet> {
+  checkOptions(options, { size: count }, 'createTestnet');
+  const { size = 3 } = options;
+  const secret = realRandom.hex(64);
+  const ports = realPorts([secret]);
+  const failure = new AbortController();
+  const addresses: string[] = [];
+  const settings: NodeSettings = {
+    listen: '127.0.0.1:0',
+    advertise(bound) {
+      addresses.push(bound);
+      return bound;
+    },
+    seeds: () => (size > 1 ? addresses : []),
+    expect: size > 1 ? size : undefined,
+    logger: silentLogger,
+    signal: failure.signal,
+  };
+  const started = await Promise.all(
+    Array.from({ length: size }, () =>
+      startNode(settings, { ...ports, storage: new MemoryStorage() }).catch((error) => failure.abort(error)),
+    ),
+  );
+  const nodes: WeftnetNode[] = started.filter((node) => node !== undefined);
+  const close = async (): Promise<void> => void (await Promise.all(nodes.map((node) => node.close())));
+  if (failure.signal.aborted) await close();
+  failure.signal.throwIfAborted();
+  return { nodes: [...nodes], secret, close, [Symbol.asyncDispose]: close };
+}
