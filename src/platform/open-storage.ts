@@ -14,8 +14,11 @@ const globals = globalThis as { [registry]?: Set<string> };
 globals[registry] ??= new Set();
 const openDatabases = globals[registry];
 
-/** Every open table is mapped into memory and counts as resident. This is the least that LevelDB accepts: 64 tables. */
-const maxOpenFiles = 74;
+/**
+ * Every open table is mapped into memory and counts as resident. These are the least that LevelDB accepts, 64 tables
+ * of 1 MiB: they bound that memory, and slow down cold reads of a store that is larger.
+ */
+const tableLimits = { maxOpenFiles: 74, maxFileSize: 2 ** 20 };
 
 /** Opens the storage in a node's data folder, for this process alone. */
 export async function openStorage(dataDir: string): Promise<Storage> {
@@ -45,7 +48,7 @@ async function openDatabase(location: string): Promise<Database | undefined> {
   await access(location, constants.W_OK);
   // LevelDB would take a database that has lost its CURRENT file for a new one, and delete its tables.
   const createIfMissing = !(await readdir(location)).some((name) => /\.(?:ldb|log)$/.test(name));
-  const db: Database = new ClassicLevel(location, { valueEncoding: 'buffer', createIfMissing, maxOpenFiles });
+  const db: Database = new ClassicLevel(location, { valueEncoding: 'buffer', createIfMissing, ...tableLimits });
   try {
     await db.open();
     return db;
