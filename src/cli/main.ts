@@ -16,6 +16,7 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
   delete: () => import('./commands/delete.ts'),
   import: () => import('./commands/import.ts'),
   export: () => import('./commands/export.ts'),
+  sim: () => import('./commands/sim.ts'),
 };
 
 const epilogue = `

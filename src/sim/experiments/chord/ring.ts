@@ -1,0 +1,165 @@
+import { defaultPort } from '../../../core/address.ts';
+import { unanswered } from '../../../core/errors.ts';
+import { distance, newId, type Peer, positionOf, ringSize } from '../../../core/ids.ts';
+import { silentLogger, Tasks } from '../../../core/tasks.ts';
+import type { RingRpc } from '../../../overlays/chord/caller.ts';
+import { Chord, type ChordTuning } from '../../../overlays/chord/chord.ts';
+import { findSuccessor, type Query } from '../../../overlays/chord/messages.ts';
+import { Peers } from '../../../peers/peers.ts';
+import { Rpc } from '../../../rpc/rpc.ts';
+import type { Machine } from '../../world/machine.ts';
+import type { World } from '../../world/world.ts';
+import { LightLink, type LightNetwork } from '../light-link.ts';
+
+export interface RingNode extends Peer {
+  readonly position: number;
+  readonly machine: Machine;
+  readonly tasks: Tasks;
+  readonly chord: Chord;
+}
+
+/** One lookup, as seen from the messages that carried it. */
+export interface Trace {
+  readonly origin: RingNode;
+  readonly position: number;
+  /** Each message to a living node, also on a branch that came to nothing. */
+  readonly hops: [from: RingNode, to: RingNode][];
+  /** Messages to dead nodes. */
+  timeouts: number;
+  /** Whether the answer was the key's successor when it got back. An error is not right. */
+  right: boolean;
+}
+
+/** Each wave of joins adds this much to the ring. */
+const growth = 0.1;
+
+/** Nodes that run Chord alone, over the shipped RPC unless they are given a light network. */
+export class SimulatedRing {
+  /** Those that have joined and not left, in ring order. */
+  readonly members: RingNode[] = [];
+  private readonly running = new Map<string, RingNode>();
+  private readonly joining = new Map<string, RingNode>();
+  private readonly traces = new Map<number, Trace>();
+  private booted = 0;
+
+  constructor(
+    readonly world: World,
+    private readonly tuning: Partial<ChordTuning>,
+    private readonly light?: LightNetwork,
+  ) {}
+
+  /** The hosts are named in the order of starting. */
+  static indexOf(host: string): number {
+    return Number(host.slice(1));
+  }
+
+  anyMember(): RingNode {
+    return this.members[this.world.random.below(this.members.length)] as RingNode;
+  }
+
+  successor(position: number): RingNode {
+    return this.members[this.rank(position) % this.members.length] as RingNode;
+  }
+
+  async growTo(size: number, onProgress?: (members: number) => void): Promise<void> {
+    while (this.members.length < size) {
+      const length = Math.min(size - this.members.length, Math.ceil(growth * this.members.length) || 1);
+      await this.world.run(Promise.all(Array.from({ length }, () => this.join())));
+      onProgress?.(this.members.length);
+    }
+  }
+
+  /** A new node joins through a random member, and through another if that one goes. */
+  async join(): Promise<void> {
+    const node = await this.boot();
+    node.chord.start(async () => []);
+    const attempt = (): Promise<true | undefined> => node.chord.join(this.anyMember()).then(() => true, unanswered);
+    this.joining.set(node.id, node);
+    if (this.members.length > 0) await node.tasks.retry(attempt);
+    this.joining.delete(node.id);
+    this.members.splice(this.rank(node.position), 0, node);
+  }
+
+  async leave(node: RingNode): Promise<void> {
+    this.members.splice(this.rank(node.position), 1);
+    await node.chord.leave();
+    this.running.delete(node.id);
+    node.tasks.stop();
+  }
+
+  /** Nobody is told, and no connection is reset. */
+  fail(node: RingNode): void {
+    this.members.splice(this.rank(node.position), 1);
+    this.running.delete(node.id);
+    node.machine.crash({ powerCut: true });
+    node.tasks.stop();
+  }
+
+  /** Of a random position, from a random member. */
+  async lookUp(): Promise<Trace> {
+    const position = this.world.random.below(ringSize);
+    const trace: Trace = { origin: this.anyMember(), position, hops: [], timeouts: 0, right: false };
+    this.traces.set(position, trace);
+    const found = await trace.origin.chord.findSuccessor(position).catch(unanswered);
+    this.traces.delete(position);
+    trace.right = found !== undefined && this.isSuccessor(found.member, position);
+    return trace;
+  }
+
+  lookUpAtOnce(length: number): Promise<Trace[]> {
+    return this.world.run(Promise.all(Array.from({ length }, () => this.lookUp())));
+  }
+
+  /** A node is part of the ring a moment before its join resolves, so it may be the answer while it joins. */
+  private isSuccessor(answer: Peer, position: number): boolean {
+    const owner = this.successor(position);
+    if (owner.id === answer.id) return true;
+    const node = this.joining.get(answer.id);
+    return node !== undefined && distance(position, node.position) < distance(position, owner.position);
+  }
+
+  /** How many members lie before the position. */
+  private rank(position: number): number {
+    let [low, high] = [0, this.members.length];
+    while (low < high) {
+      const middle = (low + high) >> 1;
+      if ((this.members[middle] as RingNode).position < position) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+
+  private async boot(): Promise<RingNode> {
+    const machine = this.world.machine(`n${this.booted++}`);
+    const { clock, random, transport } = machine.boot();
+    const rethrow = (error: unknown): void =>
+      this.world.clock.soon(() => {
+        throw error;
+      });
+    const runtime = { clock, random, tasks: new Tasks(clock, random, rethrow), logger: silentLogger };
+    const self = { id: newId(random), address: `${machine.host}:${defaultPort}` };
+    const rpc = this.light ? new LightLink(this.light, runtime, self) : new Rpc(runtime, transport, self);
+    if (rpc instanceof Rpc) await transport.listen(self.address, (connection) => rpc.accept(connection));
+    const peers = rpc instanceof Rpc ? new Peers(runtime, rpc) : rpc;
+    this.tap(rpc);
+    const chord = new Chord(runtime, rpc, peers, this.tuning);
+    const node = { ...self, position: positionOf(self.id), machine, tasks: runtime.tasks, chord };
+    this.running.set(node.id, node);
+    return node;
+  }
+
+  /** A lookup's messages are told apart by its position, which is random. */
+  private tap(rpc: RingRpc): void {
+    const call = rpc.call.bind(rpc);
+    rpc.call = (to, method, body, timeoutMs) => {
+      const trace = method.id === findSuccessor.id ? this.traces.get((body as Query).position) : undefined;
+      const sender = trace && this.running.get(rpc.self.id);
+      if (trace && sender) {
+        const receiver = this.running.get(to.id);
+        if (receiver) trace.hops.push([sender, receiver]);
+        else trace.timeouts++;
+      }
+      return call(to, method, body, timeoutMs);
+    };
+  }
+}

@@ -1,0 +1,21 @@
+import { WeftnetError } from '../../core/errors.ts';
+import type { Parameter } from './experiment.ts';
+
+/** Milliseconds there and back, between each two hosts. */
+export type RoundTrips = readonly (readonly number[])[];
+
+export const roundTrips: Parameter<RoundTrips> = {
+  description: 'a square matrix of round trips in milliseconds: one host a line, separated by tabs',
+  takes: 'file',
+  parse(text) {
+    const lines = text.trim().split('\n');
+    if (lines.length < 2) throw new WeftnetError('INVALID_ARGUMENT', 'Give a matrix of two hosts or more.');
+    return lines.map((line, from) => {
+      const row = line.trim().split(/\s+/).map(Number);
+      const isTime = (ms: number, to: number): boolean => Number.isFinite(ms) && (ms > 0 || to === from);
+      if (row.length === lines.length && row.every(isTime)) return row;
+      const wanted = `${lines.length} times in milliseconds, above 0 except on the diagonal`;
+      throw new WeftnetError('INVALID_ARGUMENT', `Line ${from + 1} must hold ${wanted}.`);
+    });
+  },
+};
