@@ -1,4 +1,4 @@
-import { setMaxListeners } from 'node:events';
+import { abortable } from './abort.ts';
 import { unanswered, WeftnetError } from './errors.ts';
 import type { Clock, Logger, Random, Timer } from './ports.ts';
 
@@ -32,9 +32,7 @@ export class Tasks {
     private readonly clock: Clock,
     private readonly random: Random,
     private readonly onFatal: (error: unknown) => void,
-  ) {
-    setMaxListeners(0, this.signal);
-  }
+  ) {}
 
   get stopped(): boolean {
     return this.signal.aborted;
@@ -137,15 +135,4 @@ export class Tasks {
 
 export function backoffMs(random: Random, failures: number, maxPauseMs: number): number {
   return Math.min(maxPauseMs, 4 * 2 ** failures) * (0.5 + 0.5 * random.fraction());
-}
-
-/** Settles as `promise` does, or rejects with the signal's reason if that comes first. */
-export function abortable<T>(promise: Promise<T>, signal: AbortSignal | undefined): Promise<T> {
-  if (!signal) return promise;
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    if (signal.aborted) abort();
-    else signal.addEventListener('abort', abort, { once: true });
-    promise.then(resolve, reject).finally(() => signal.removeEventListener('abort', abort));
-  });
 }

@@ -35,6 +35,8 @@ export class Watched {
   missedBeats = 0;
   unwantedBeats = 0;
   asking = false;
+  /** False from a heartbeat that failed until one is answered. It comes sooner than `isAlive`, and is less sure. */
+  isReachable = true;
 
   constructor(readonly peer: Peer) {}
 
@@ -119,6 +121,7 @@ export class Peers {
       deadline: sentAt + 3 * leaseMs,
       resolve: (beat) => {
         watched.asking = false;
+        watched.isReachable = true;
         watched.missedBeats = 0;
         watched.epoch = beat.epoch;
         watched.until = sentAt + leaseMs * (1 - maxDrift);
@@ -128,6 +131,7 @@ export class Peers {
       },
       reject: () => {
         watched.asking = false;
+        watched.isReachable = false;
       },
     });
   }

@@ -115,7 +115,12 @@ export class Rpc {
   }
 
   isLinked(peer: Peer): boolean {
-    return this.pool.best(peer.id) !== undefined;
+    return this.lifeOf(peer) !== undefined;
+  }
+
+  /** Which start of the peer is at the other end of the link; nothing without a link. */
+  lifeOf(peer: Peer): string | undefined {
+    return peer.id === this.identity.id ? this.identity.life : this.pool.best(peer.id)?.peer.life;
   }
 
   /** The nodes to which a link is open. */

@@ -1,7 +1,7 @@
 import { writeFile } from 'node:fs/promises';
 import { basename, join, resolve } from 'node:path';
 import type { Command } from 'commander';
-import { abortable } from '../../core/tasks.ts';
+import { abortable } from '../../core/abort.ts';
 import { DemoMesh } from '../demo/demo-mesh.ts';
 import { type DemoData, type Narrate, surviveCrash } from '../demo/story.ts';
 import { timeZoneLines } from '../demo/time-zones.ts';

@@ -1,0 +1,114 @@
+import { unanswered } from '../core/errors.ts';
+import type { Peer } from '../core/ids.ts';
+import { neighboursOf } from '../overlays/chord/remote.ts';
+import type { Rpc } from '../rpc/rpc.ts';
+import { shareOf, wholeSpace } from '../shards/range.ts';
+import { type ReplicaReport, reportMethod, type ShardReport } from '../shards/report.ts';
+import type { Descriptor } from '../shards/routing/descriptor.ts';
+import { RangeTable } from '../shards/routing/range-table.ts';
+import type { MemberStatus, MeshStatus } from './types.ts';
+
+const reportTimeoutMs = 1500;
+
+type Reports = Map<string, { peer: Peer; report: ShardReport | undefined }>;
+
+/** Walks the ring and asks every node for its part, since no node keeps a list of them all. */
+export async function takeCensus(rpc: Rpc, via: Peer): Promise<MeshStatus> {
+  const reports: Reports = new Map();
+  const askAll = async (peers: Peer[]): Promise<void> => {
+    const unasked = new Map(peers.filter(({ id }) => !reports.has(id)).map((peer) => [peer.id, peer]));
+    const ask = async (peer: Peer): Promise<void> => {
+      const report = await rpc.call(peer, reportMethod, undefined, reportTimeoutMs).catch(unanswered);
+      reports.set(peer.id, { peer: rpc.current(peer), report });
+    };
+    await Promise.all([...unasked.values()].map(ask));
+  };
+
+  let { self, successors } = await neighboursOf(rpc, via);
+  await askAll([self]);
+  while (successors.some(({ id }) => !reports.has(id))) {
+    await askAll(successors);
+    const furthest = successors.findLast(({ id }) => reports.get(id)?.report);
+    successors = furthest ? (await neighboursOf(rpc, furthest)).successors : [];
+  }
+  // A node that holds copies counts even if the ring has lost it.
+  await askAll(latestDescriptors(reports).flatMap(({ voters }) => voters));
+  return summarize(rpc.self.meshId, reports);
+}
+
+function latestDescriptors(reports: Reports): Descriptor[] {
+  const table = new RangeTable<{ descriptor: Descriptor }>();
+  for (const { report } of reports.values()) {
+    for (const descriptor of report?.listed ?? []) table.offer({ descriptor });
+    for (const replica of report?.replicas ?? []) table.offer(replica);
+  }
+  return table.all.map(({ descriptor }) => descriptor);
+}
+
+function summarize(meshId: string, reports: Reports): MeshStatus {
+  const answers = [...reports.values()].flatMap(({ report }) => report ?? []);
+  const served = new Map<number, ReplicaReport>();
+  for (const replica of answers.flatMap(({ replicas }) => replicas)) {
+    if (replica.inSync) served.set(replica.descriptor.shard, replica);
+  }
+  const active = answers.filter(({ load }) => load.state === 'active').length;
+  const wanted = Math.min(answers[0]?.copies ?? 0, active);
+  const shards = latestDescriptors(reports);
+  const ends = [wholeSpace.start, ...shards.map(({ end }) => end)];
+  const gaps = ends.filter((end, at) => end !== (shards[at]?.start ?? wholeSpace.end)).length;
+
+  let unavailable = gaps;
+  let underReplicated = gaps;
+  let fragile = gaps;
+  for (const { shard, voters } of shards) {
+    const live = served.get(shard)?.inSync?.filter((id) => reports.get(id)?.report).length ?? 0;
+    if (2 * live <= voters.length && !(served.has(shard) && voters.every(({ id }) => reports.get(id)?.report)))
+      unavailable++;
+    if (live < Math.max(wanted, voters.length)) underReplicated++;
+    if (2 * (live - 1) <= voters.length) fragile++;
+  }
+  const counts = { nodes: answers.length, shards: shards.length + gaps, unavailable, underReplicated };
+  const survivesCrash = fragile === 0;
+  return {
+    meshId,
+    ...counts,
+    survivesCrash,
+    summary: sentence(counts, survivesCrash),
+    members: membersIn(reports, shards),
+  };
+}
+
+function membersIn(reports: Reports, shards: Descriptor[]): MemberStatus[] {
+  const duties = new Map([...reports.keys()].map((id) => [id, { replicas: 0, leads: 0, keyShare: 0, ownerShare: 0 }]));
+  for (const shard of shards) {
+    for (const { id } of shard.voters) {
+      const duty = duties.get(id);
+      if (!duty) continue;
+      duty.replicas++;
+      duty.keyShare += shareOf(shard);
+      if (id !== shard.leader || !reports.get(id)?.report) continue;
+      duty.leads++;
+      duty.ownerShare += shareOf(shard);
+    }
+  }
+  const members = [...duties].flatMap(([id, duty]): MemberStatus[] => {
+    const { peer, report } = reports.get(id) as { peer: Peer; report: ShardReport | undefined };
+    if (!report && duty.replicas === 0) return [];
+    const state = report ? (report.load.state === 'draining' ? 'draining' : 'alive') : 'unreachable';
+    return [{ id, address: peer.address, zone: report?.load.zone, state, ...duty }];
+  });
+  return members.sort((a, b) => (a.id < b.id ? -1 : 1));
+}
+
+function sentence(
+  counts: Pick<MeshStatus, 'nodes' | 'shards' | 'unavailable' | 'underReplicated'>,
+  isSafe: boolean,
+): string {
+  const { nodes, shards, unavailable, underReplicated } = counts;
+  if (unavailable > 0) return `${unavailable} of ${shards} shards cannot serve. Bring back the nodes that are away.`;
+  if (nodes < 3)
+    return `Serving, but ${nodes === 1 ? 'one node survives' : 'two nodes survive'} no crash. Run three or more.`;
+  if (underReplicated > 0 || !isSafe)
+    return `Serving, but ${underReplicated} of ${shards} shards lack a copy. Stop no other node yet.`;
+  return `Healthy: ${nodes} nodes, and any one of them can stop.`;
+}

@@ -1,0 +1,214 @@
+import { decode, encode } from '../core/codec.ts';
+import type { Peer } from '../core/ids.ts';
+import type { Storage } from '../core/ports.ts';
+import type { Runtime } from '../core/tasks.ts';
+import type { Peers } from '../peers/peers.ts';
+import { leaseMs } from '../peers/support.ts';
+import type { Rpc } from '../rpc/rpc.ts';
+import { Journal } from './disk/journal.ts';
+import { prefixes, readAll } from './disk/keys.ts';
+import type { Volume } from './disk/volume.ts';
+import { Volumes } from './disk/volumes.ts';
+import type { Machine } from './machine.ts';
+import { type Config, noConfig, type Point, reaches } from './raft/entries.ts';
+import type { Follower } from './raft/follower.ts';
+import { type Leadership, tickMs } from './raft/leadership.ts';
+import * as messages from './raft/messages.ts';
+import type { RaftRecord } from './raft/raft.ts';
+import { equalRanges } from './range.ts';
+import { Replica, type ReplicaHome, storedReplica } from './replica.ts';
+import { foundingState, ShardState } from './shard-state.ts';
+import { SnapshotReceiver, SnapshotSender } from './snapshots.ts';
+import type { Tuning } from './tuning.ts';
+
+/** All the replicas of one node: loads them, hands them their messages, and starts and ends them. */
+export class ShardHost implements ReplicaHome {
+  readonly self: string;
+  readonly journal: Journal;
+  readonly volumes: Volumes;
+  /** The replicas that hold data. */
+  readonly held = new Set<Replica>();
+  mayVoteAt = 0;
+  mayStand = true;
+  private readonly replicas = new Map<number, Replica>();
+  private readonly sender: SnapshotSender;
+  private readonly listeners: ((replica: Replica) => void)[] = [];
+  private unflushed: Leadership[] = [];
+
+  constructor(
+    readonly runtime: Runtime,
+    readonly rpc: Rpc,
+    readonly peers: Peers,
+    private readonly storage: Storage,
+    readonly machine: Machine,
+    readonly tuning: Tuning,
+  ) {
+    this.self = rpc.self.id;
+    const encodeReplica = (shard: number): Uint8Array => encode(storedReplica, this.replica(shard).stored);
+    this.journal = new Journal(storage, runtime.tasks, tuning.checkpointBytes, encodeReplica);
+    this.volumes = new Volumes(runtime, this.journal);
+    this.sender = new SnapshotSender(runtime.tasks, rpc);
+  }
+
+  /** Reads back what an earlier life stored. */
+  async load(): Promise<void> {
+    const volumes = new Map<string, Volume>();
+    const volumeOf = (id: string): Volume => {
+      if (!volumes.has(id)) volumes.set(id, this.journal.volume(id));
+      return volumes.get(id) as Volume;
+    };
+    for await (const [key, value] of readAll(this.storage, prefixes.replica)) {
+      const replica = this.replica(Number(key.slice(1)));
+      replica.restore(decode(storedReplica, value), volumeOf);
+      if (replica.state) this.held.add(replica);
+    }
+    for await (const records of this.journal.replay()) {
+      for (const record of records) {
+        const { raft } = this.replica(record.shard);
+        if (record.kind === 'entries') raft.load(record.index, record.entries);
+        else Object.assign(raft, { term: record.term, votedFor: record.votedFor });
+      }
+    }
+  }
+
+  /** Makes this node's part of a new mesh's shards. Each founder works out the same whole. */
+  found(founders: readonly Peer[], shards: number): void {
+    const copies = Math.min(this.tuning.replicas, founders.length);
+    equalRanges(shards).forEach((range, shard) => {
+      const voters = Array.from({ length: copies }, (_, rank) => founders[(shard + rank) % founders.length] as Peer);
+      if (!voters.some((voter) => voter.id === this.self)) return;
+      const state = new ShardState(foundingState(range), this.volumes.create());
+      this.install(this.replica(shard), state, { index: 1, term: 0 }, { ...noConfig, voters });
+    });
+  }
+
+  async start(): Promise<void> {
+    const { rpc } = this;
+    if (this.replicas.size > 0) this.mayVoteAt = this.runtime.clock.now() + leaseMs;
+    rpc.on(messages.append, (message, from) => {
+      // The leader sends it again, which is cheaper than a queue without bound in front of a slow disk.
+      if (!this.journal.isBacklogged) this.replica(message.shard).raft.onAppend(message, from);
+    });
+    rpc.on(messages.appendReply, (reply, from) => this.find(reply.shard)?.raft.onAppendReply(reply, from));
+    rpc.on(messages.voteRequest, (request, from) => this.replica(request.shard).raft.election.onRequest(request, from));
+    rpc.on(messages.voteReply, (reply, from) => this.find(reply.shard)?.raft.election.onReply(reply, from));
+    rpc.on(messages.takeOver, ({ shard, term }) => this.find(shard)?.raft.election.takeOver(term));
+    rpc.on(messages.probe, (probe, from) => this.replica(probe.shard).raft.onProbe(probe, from));
+    rpc.on(messages.resigned, ({ shard, term }, from) => this.find(shard)?.raft.onResigned(term, from));
+    rpc.on(messages.removed, ({ shard, asOf }) => this.vacate(this.replica(shard), asOf));
+    new SnapshotReceiver(this.runtime.tasks, rpc, this);
+    this.runtime.tasks.every(tickMs, () => this.tick());
+    await this.volumes.resume(this.storage);
+  }
+
+  /** Stands at once where no other node can hold a lease: as sole voter, or as first voter of a new mesh. */
+  standUnopposed(): void {
+    for (const { raft } of this.held) {
+      const { voters } = raft.config;
+      const isAlone = voters.length === 1 && raft.committedConfig.voters.length === 1;
+      if (voters[0]?.id === this.self && (isAlone || raft.term === 0)) raft.election.takeOver(raft.term);
+    }
+  }
+
+  find(shard: number): Replica | undefined {
+    return this.replicas.get(shard);
+  }
+
+  /** A vacant one if the node knows nothing of the shard. */
+  replica(shard: number): Replica {
+    let replica = this.replicas.get(shard);
+    if (!replica) {
+      replica = new Replica(shard, this);
+      this.replicas.set(shard, replica);
+    }
+    return replica;
+  }
+
+  led(): Replica[] {
+    return [...this.held].filter(({ raft }) => raft.leadership);
+  }
+
+  /** Called when a replica comes or goes, or its leader, members or range change. */
+  onReshaped(listener: (replica: Replica) => void): void {
+    this.listeners.push(listener);
+  }
+
+  /** Gives a replica another state, or none. It is on disk before anything that the replica does next. */
+  install(replica: Replica, state: ShardState | undefined, base: Point, config: Config): void {
+    const before = replica.state;
+    replica.state = state;
+    replica.raft.reset(base, config);
+    if (before) this.volumes.discard(before.volume, before);
+    if (state) this.held.add(replica);
+    else this.held.delete(replica);
+    this.journal.changed(replica.shard);
+    this.journal.checkpointSoon();
+    this.reshaped(replica);
+  }
+
+  adoptHalf(parent: Replica, shard: number, state: ShardState, base: Point): void {
+    const child = this.replica(shard);
+    this.journal.checkpointSoon();
+    // A node that lagged may already have got the child as a snapshot, or have been removed from it since.
+    if (child.raft.commit > 0) return this.volumes.discard(state.volume, state);
+    this.install(child, state, base, parent.raft.committedConfig);
+    child.raft.election.postpone();
+    if (parent.raft.leadership) child.raft.election.takeOver(base.term);
+  }
+
+  record(record: RaftRecord): void {
+    this.journal.record(record);
+  }
+
+  afterSync(run: () => void): void {
+    this.journal.afterSync(run);
+  }
+
+  flushSoon(leadership: Leadership): void {
+    if (this.unflushed.push(leadership) > 1) return;
+    this.runtime.tasks.soon(() => {
+      const all = this.unflushed;
+      this.unflushed = [];
+      for (const one of all) one.flush();
+    });
+  }
+
+  current(peer: Peer): Peer {
+    return this.rpc.current(peer);
+  }
+
+  applied(replica: Replica): void {
+    this.journal.changed(replica.shard);
+  }
+
+  reshaped(replica: Replica): void {
+    for (const listener of this.listeners) listener(replica);
+  }
+
+  sendSnapshot(replica: Replica, follower: Follower): void {
+    this.sender.request(replica, follower);
+  }
+
+  /** A log that goes beyond the notice may hold entries that this node acknowledged after being added again. */
+  private vacate(replica: Replica, asOf: Point): void {
+    if (!replica.state || !reaches(asOf, replica.raft.log.last)) return;
+    this.install(replica, undefined, asOf, noConfig);
+  }
+
+  private tick(): void {
+    const now = this.runtime.clock.now();
+    let logBytes = 0;
+    for (const { raft } of this.held) {
+      raft.tick(now);
+      raft.log.compact(Math.min(raft.floor, raft.commit));
+      logBytes += raft.log.bytes;
+    }
+    if (logBytes <= this.tuning.retainedLogBytes) return;
+    // Followers that lag now need snapshots. What follows one that is under way is spared, or it could never end.
+    const spare = logBytes <= 4 * this.tuning.retainedLogBytes;
+    for (const { raft } of this.held) {
+      const needed = spare ? (raft.leadership?.followers ?? []).filter(({ watched }) => watched.isAlive) : [];
+      raft.log.compact(Math.min(raft.commit, ...needed.map(({ snapshotIndex, match }) => snapshotIndex ?? match)));
+    }
+  }
+}

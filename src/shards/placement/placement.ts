@@ -1,0 +1,186 @@
+import { unanswered } from '../../core/errors.ts';
+import { type Peer, positionOf } from '../../core/ids.ts';
+import type { Periodic, Runtime } from '../../core/tasks.ts';
+import type { Load } from '../../peers/load.ts';
+import type { Rpc } from '../../rpc/rpc.ts';
+import type { ShardHost } from '../host.ts';
+import type { Follower } from '../raft/follower.ts';
+import { shareOf } from '../range.ts';
+import type { Replica } from '../replica.ts';
+import { bookMethod, type Duty, type Ledger, loadMethod } from './ledger.ts';
+import {
+  type Candidate,
+  margin,
+  needsRepair,
+  nextMove,
+  nextOwnStep,
+  type Seat,
+  type Situation,
+  type Step,
+} from './plan.ts';
+import type { Splitter } from './splitter.ts';
+import { estimateSize } from './survey.ts';
+import type { Surveys } from './surveys.ts';
+
+/** Rounds come this often while shards are changing, and at the slower pace otherwise. */
+const busyRoundMs = 10;
+const quietRoundMs = 500;
+/** Loads are asked for again after this long: soon after a change, and seldom in a mesh at rest. */
+const restlessLoadsMs = 500;
+const restingLoadsMs = 5000;
+const restlessForMs = 10_000;
+/** Shards of one leader that may be between two sets of members at once. */
+const maxChanging = 16;
+const askTimeoutMs = 1000;
+
+/** For each shard that this node leads, takes the next step toward the right members and the right leader. */
+export class Placement {
+  private readonly rounds: Periodic;
+  private readonly loads = new Map<string, Promise<Load | undefined>>();
+  private loadsAt = Number.NEGATIVE_INFINITY;
+  private changedAt: number;
+  private busyRounds = 0;
+  /** The shards for which no move was found with the present loads. */
+  private readonly content = new Set<Replica>();
+
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly rpc: Rpc,
+    private readonly host: Pick<ShardHost, 'led' | 'tuning' | 'onReshaped'>,
+    private readonly ledger: Ledger,
+    private readonly surveys: Surveys,
+    private readonly splitter: Splitter,
+  ) {
+    this.changedAt = runtime.clock.now();
+    const pauseMs = (): number => Math.min(quietRoundMs, busyRoundMs * 1.2 ** this.busyRounds++);
+    this.rounds = runtime.tasks.every(pauseMs, () => this.round());
+    host.onReshaped((replica) => {
+      this.content.delete(replica);
+      this.changedAt = runtime.clock.now();
+      if (replica.raft.leadership && this.busyRounds > 2) this.rounds.hurry();
+      this.busyRounds = 0;
+    });
+    surveys.onRingChange(() => this.reconsider());
+  }
+
+  /** Forgets the loads and looks at every shard again now. */
+  reconsider(): void {
+    this.loadsAt = Number.NEGATIVE_INFINITY;
+    this.changedAt = this.runtime.clock.now();
+    this.rounds.hurry();
+  }
+
+  private async round(): Promise<void> {
+    const now = this.runtime.clock.now();
+    if (now - this.loadsAt > (now - this.changedAt < restlessForMs ? restlessLoadsMs : restingLoadsMs)) {
+      this.loadsAt = now;
+      this.loads.clear();
+      this.content.clear();
+    }
+    const { tuning } = this.host;
+    const undecided: Replica[] = [];
+    let room = maxChanging;
+    for (const replica of this.host.led()) {
+      const situation = this.situationOf(replica);
+      const step = situation && nextOwnStep(situation, tuning);
+      if (step) this.take(replica, step);
+      if (!situation || step) room -= Number(replica.raft.leadership?.canServe === true);
+      else if (!this.content.has(replica)) undecided[needsRepair(situation, tuning) ? 'unshift' : 'push'](replica);
+    }
+    for (const replica of undecided) {
+      if (room <= 0) return;
+      if (await this.decide(replica)) room--;
+      else this.content.add(replica);
+    }
+  }
+
+  /** Whether it started a change. */
+  private async decide(replica: Replica): Promise<boolean> {
+    const { state } = replica;
+    const successors = state && (await this.surveys.candidatesFor(state));
+    if (!successors) return false;
+    if (this.splitter.consider(replica, estimateSize(positionOf(state.start), successors))) return true;
+    const loads = await Promise.all(successors.map((peer) => this.loadOf(peer)));
+    const nearby = successors.flatMap((peer, at): Candidate[] => {
+      const load = loads[at];
+      return load?.state === 'active' ? [{ peer, load }] : [];
+    });
+    const situation = this.situationOf(replica);
+    if (!situation || nextOwnStep(situation, this.host.tuning)) return false;
+    const step = nextMove(situation, nearby, this.host.tuning);
+    if (!step) return false;
+    const { config } = replica.raft;
+    if (!(await this.book(replica, step, situation.share)) || replica.raft.config !== config) return false;
+    this.take(replica, step);
+    return true;
+  }
+
+  private take({ raft, state }: Replica, step: Step): void {
+    const { leadership, config } = raft;
+    if (step.kind === 'wait' || !state || !leadership?.isSettled) return;
+    this.busyRounds = 0;
+    const { peer } = step;
+    const without = (peers: Peer[]): Peer[] => peers.filter(({ id }) => id !== peer.id);
+    const voters = without(config.voters).map((voter) => this.rpc.current(voter));
+    const learners = without(config.learners);
+    if (step.kind === 'handOver') {
+      // Counted at once, so that the shards of a closing node do not all go to one heir before the next heartbeat.
+      const heir = leadership.followerOf(peer)?.watched;
+      if (heir?.load) heir.load = { ...heir.load, led: heir.load.led + shareOf(state) };
+      leadership.handOver(peer);
+    } else if (step.kind === 'add')
+      leadership.reconfigure({ voters, learners: [peer], outgoing: step.replaces?.id ?? '' });
+    else if (step.kind === 'promote') leadership.reconfigure({ ...config, voters: [...voters, peer], learners });
+    else leadership.reconfigure({ voters, learners, outgoing: '' });
+  }
+
+  /** Tells both ends of a move. For balance, the target refuses unless it stays clearly below the source. */
+  private async book({ shard }: Replica, step: Step, share: number): Promise<boolean> {
+    if (step.kind !== 'add' && step.kind !== 'handOver') return true;
+    const duty: Duty = step.kind === 'add' ? 'held' : 'led';
+    const tell = async (peer: Peer, takes: boolean, limit = Number.POSITIVE_INFINITY): Promise<number | undefined> => {
+      const booking = { shard, duty, share, takes, limit };
+      const total = await this.rpc.call(peer, bookMethod, booking, askTimeoutMs).catch(unanswered);
+      const known = await this.loads.get(peer.id);
+      this.loads.set(peer.id, Promise.resolve(known && total !== undefined ? { ...known, [duty]: total } : undefined));
+      return total;
+    };
+    const source = step.kind === 'add' ? step.replaces : this.rpc.self;
+    if (!step.forBalance || !source) return (await tell(step.peer, true)) !== undefined;
+    const left = await tell(source, false);
+    if (left === undefined) return false;
+    const limit = left + 2 * share - margin(share, left + share);
+    if ((await tell(step.peer, true, limit)) !== undefined) return true;
+    await tell(source, true);
+    return false;
+  }
+
+  private loadOf(peer: Peer): Promise<Load | undefined> {
+    let load = this.loads.get(peer.id);
+    if (!load) {
+      load = this.rpc.call(peer, loadMethod, undefined, askTimeoutMs).catch(unanswered);
+      this.loads.set(peer.id, load);
+    }
+    return load;
+  }
+
+  /** Nothing while the shard cannot change. */
+  private situationOf({ raft, state }: Replica): Situation | undefined {
+    const { leadership } = raft;
+    if (!state || !leadership?.isSettled) return undefined;
+    const seatOf = ({ peer, watched, isCaughtUp }: Follower): Seat => ({
+      peer,
+      load: watched.load,
+      awayMs: watched.awayMs,
+      isCaughtUp,
+    });
+    const leader = { peer: this.rpc.self, load: this.ledger.load, awayMs: 0, isCaughtUp: true };
+    return {
+      leader,
+      voters: [leader, ...leadership.followers.filter(({ isVoter }) => isVoter).map(seatOf)],
+      learners: leadership.followers.filter(({ isVoter }) => !isVoter).map(seatOf),
+      outgoing: raft.config.outgoing,
+      share: shareOf(state),
+    };
+  }
+}

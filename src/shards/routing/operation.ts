@@ -1,0 +1,162 @@
+import { onAbort } from '../../core/abort.ts';
+import { WeftnetError } from '../../core/errors.ts';
+import type { Peer } from '../../core/ids.ts';
+import type { Timer } from '../../core/ports.ts';
+import { backoffMs, type Runtime } from '../../core/tasks.ts';
+import { timeoutOf, type WaitOptions } from '../../core/wait-options.ts';
+import type { Waiter } from '../../rpc/pending.ts';
+import type { Rpc } from '../../rpc/rpc.ts';
+import type { Addressed, Reply, ShardMethod } from './protocol.ts';
+import type { Route, Routes } from './routes.ts';
+
+/** An attempt waits this long for a link, and then tries another voter, who may know of a new leader. */
+const linkPatienceMs = 500;
+const maxPauseMs = 100;
+const attemptsPerRefresh = 4;
+
+export interface OperationContext {
+  readonly runtime: Runtime;
+  readonly rpc: Rpc;
+  readonly routes: Routes;
+  /** Operations that are between attempts, which nothing else would end when the node stops. */
+  readonly paused: Set<{ stop(): void }>;
+  running: number;
+}
+
+/**
+ * One request to a shard, attempted until its leader answers or time runs out. While the first attempt goes well,
+ * it costs no timer.
+ */
+export class Operation<Body extends Addressed, Answer, Result> implements Waiter<Reply<Answer>> {
+  /** Of the present attempt. */
+  deadline = 0;
+  /** Whether an attempt may have taken effect. Never set for a read. */
+  protected isInDoubt = false;
+  private readonly timeoutMs: number;
+  private readonly endsAt: number;
+  private readonly signal: AbortSignal | undefined;
+  private route: Route | undefined;
+  private target: Peer | undefined;
+  private failures = 0;
+  private lastError: WeftnetError | undefined;
+  private expiry: Timer | undefined;
+  private unlisten: (() => void) | undefined;
+  private isOver = false;
+
+  constructor(
+    protected readonly context: OperationContext,
+    private readonly method: ShardMethod<Body, Answer>,
+    protected body: Body,
+    options: WaitOptions | undefined,
+    private readonly finish: (answer: Answer) => Result,
+    private readonly succeed: (result: Result) => void,
+    private readonly fail: (error: unknown) => void,
+  ) {
+    this.timeoutMs = timeoutOf(options);
+    this.endsAt = context.runtime.clock.now() + this.timeoutMs;
+    this.signal = options?.signal;
+  }
+
+  protected get isWrite(): boolean {
+    return false;
+  }
+
+  start(): void {
+    this.context.running++;
+    if (this.signal) {
+      if (this.signal.aborted) return this.stop();
+      this.unlisten = onAbort(this.signal, () => this.stop());
+    }
+    this.attempt();
+  }
+
+  resolve(reply: Reply<Answer>): void {
+    if (this.isOver) return;
+    const { route, target } = this;
+    this.target = undefined;
+    if (reply.kind === 'answer') return this.answered(reply.answer);
+    const { routes } = this.context;
+    routes.passOver(route as Route, target as Peer);
+    routes.learn(reply.descriptors);
+    this.retry(reply.descriptors.length === 0);
+  }
+
+  reject(error: WeftnetError): void {
+    if (this.isOver) return;
+    if (error.code !== 'OVERLOADED') this.context.routes.passOver(this.route as Route, this.target as Peer);
+    this.target = undefined;
+    this.lastError = error;
+    if (error.code === 'OUTCOME_UNKNOWN' && this.isWrite) this.isInDoubt = true;
+    this.retry(false);
+  }
+
+  /** Ends it without an answer: aborted, closed or out of time. */
+  stop(): void {
+    if (this.isOver) return;
+    const { tasks } = this.context.runtime;
+    const interruption: unknown = this.signal?.aborted ? this.signal.reason : tasks.signal.reason;
+    if (this.isInDoubt || (this.target && this.isWrite)) {
+      const why = interruption ? 'was interrupted' : `got no answer within ${this.timeoutMs} ms`;
+      const message = `The write ${why}, and may or may not have happened. Read the key to find out.`;
+      this.abandon(new WeftnetError('OUTCOME_UNKNOWN', message, { cause: interruption ?? this.lastError }));
+    } else if (interruption || this.lastError?.code === 'OVERLOADED') this.abandon(interruption ?? this.lastError);
+    else {
+      const cause = this.lastError ? ` Last: ${this.lastError.message}` : '';
+      const message = `No leader for this key answered within ${this.timeoutMs} ms, so nothing was done.${cause}`;
+      this.abandon(new WeftnetError('UNAVAILABLE', `${message} Check the mesh's status.`));
+    }
+  }
+
+  protected answered(answer: Answer): void {
+    this.end();
+    try {
+      this.succeed(this.finish(answer));
+    } catch (error) {
+      this.fail(error);
+    }
+  }
+
+  protected abandon(error: unknown): void {
+    this.end();
+    this.fail(error);
+  }
+
+  protected end(): void {
+    this.isOver = true;
+    this.context.running--;
+    this.unlisten?.();
+    if (!this.expiry) return;
+    this.expiry.cancel();
+    this.context.paused.delete(this);
+  }
+
+  protected retry(isLost: boolean): void {
+    const { runtime, routes, paused } = this.context;
+    const { clock, random, tasks } = runtime;
+    if (tasks.stopped || clock.now() >= this.endsAt) return this.stop();
+    if (!this.expiry) {
+      this.expiry = tasks.after(this.endsAt - clock.now(), () => this.stop());
+      paused.add(this);
+    }
+    const failures = this.failures++;
+    const again = (): unknown =>
+      isLost || this.failures % attemptsPerRefresh === 0
+        ? Promise.race([routes.refresh(this.body.place), tasks.sleep(linkPatienceMs)]).then(() => this.attempt())
+        : this.attempt();
+    // The first setback is usually a stale route, which has just been put right.
+    if (failures === 0) tasks.soon(again);
+    else tasks.after(backoffMs(random, failures - 1, maxPauseMs), again);
+  }
+
+  private attempt(): void {
+    if (this.isOver) return;
+    const { routes, rpc, runtime } = this.context;
+    this.route = routes.find(this.body.place);
+    if (!this.route) return this.retry(true);
+    const { target, descriptor } = this.route;
+    this.target = target;
+    this.body.shard = descriptor.shard;
+    this.deadline = rpc.isLinked(target) ? this.endsAt : Math.min(this.endsAt, runtime.clock.now() + linkPatienceMs);
+    rpc.request(target, this.method, this.body, this);
+  }
+}

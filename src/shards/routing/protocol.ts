@@ -1,0 +1,48 @@
+import { bytes, type Codec, float64, string, struct, uint, union } from '../../core/codec.ts';
+import { type Lane, type Method, method } from '../../rpc/messages.ts';
+import type { Outcome } from '../machine.ts';
+import type { Ticket } from '../sessions.ts';
+import { type Descriptor, descriptors } from './descriptor.ts';
+
+/** Every request to a shard starts with these. The router fills in `shard` at each attempt. */
+export interface Addressed {
+  shard: number;
+  readonly place: string;
+}
+
+export type Reply<Answer> =
+  | { readonly kind: 'answer'; readonly answer: Answer }
+  /** Nothing was done. The descriptors are all that the node knows of the place. */
+  | { readonly kind: 'redirect'; readonly descriptors: Descriptor[] };
+
+export type ShardMethod<Body extends Addressed, Answer> = Method<Body, Reply<Answer>>;
+
+/** A request that only the leader of its place's shard answers. */
+export function shardMethod<Body extends Addressed, Answer>(
+  id: number,
+  name: string,
+  fields: { [K in Exclude<keyof Body, keyof Addressed>]-?: Codec<Body[K]> },
+  answer: Codec<Answer>,
+  lane?: Lane,
+): ShardMethod<Body, Answer> {
+  const body = struct<Addressed>({ shard: uint, place: string, ...fields }) as Codec<Body>;
+  const reply = union<Reply<unknown>>({ answer: { answer }, redirect: { descriptors } }) as Codec<Reply<Answer>>;
+  return method(id, name, body, reply, lane);
+}
+
+export interface WriteRequest extends Addressed, Ticket {
+  readonly command: Uint8Array;
+}
+
+/** The one outcome code that is not the machine's: this attempt was not applied, and `value` is a stamp that will do. */
+export const badStamp = 0;
+
+export const writeMethod = shardMethod<WriteRequest, Outcome>(
+  80,
+  'shard.write',
+  { session: uint, sequence: uint, floor: uint, stamp: uint, command: bytes },
+  struct<Outcome>({ code: uint, value: float64 }),
+);
+
+/** Asked of any member, which asks the place's Chord successor. The answer covers neighbouring shards too. */
+export const findMethod = method(81, 'directory.find', string, descriptors);

@@ -1,0 +1,90 @@
+import { WeftnetError } from '../core/errors.ts';
+import type { ShardHost } from './host.ts';
+import type { Outcome, ShardView } from './machine.ts';
+import { contains } from './range.ts';
+import type { Replica } from './replica.ts';
+import type { Descriptor } from './routing/descriptor.ts';
+import {
+  type Addressed,
+  badStamp,
+  type Reply,
+  type ShardMethod,
+  type WriteRequest,
+  writeMethod,
+} from './routing/protocol.ts';
+
+/** Bytes of writes that this node has taken as leader and not yet committed. */
+const maxUncommittedBytes = 64 * 2 ** 20;
+
+/** Answers requests for the shards that this node leads, and redirects the rest. */
+export class ShardService {
+  private uncommittedBytes = 0;
+
+  constructor(private readonly host: ShardHost) {
+    host.rpc.handle(writeMethod, (request) => this.write(request));
+  }
+
+  /** `read` runs under the leader's lease, so what it sees at once is the latest. */
+  handleRead<Body extends Addressed, Answer>(
+    method: ShardMethod<Body, Answer>,
+    read: (shard: ShardView, body: Body) => Answer | Promise<Answer>,
+  ): void {
+    this.host.rpc.handle(method, (body): Reply<Answer> | Promise<Reply<Answer>> => {
+      const replica = this.host.find(body.shard);
+      const state = replica?.serving(body.place);
+      if (!replica || !state) return this.redirect(body);
+      const { end } = state;
+      const answer = read(state, body);
+      if (!(answer instanceof Promise)) return { kind: 'answer', answer };
+      // What this node gives up meanwhile is deleted from its disk, and a slow read could miss it.
+      const isIntact = (): boolean => replica.state === state && state.end === end;
+      return answer.then((late) => (isIntact() ? { kind: 'answer', answer: late } : this.redirect(body)));
+    });
+  }
+
+  private write(request: WriteRequest): Reply<Outcome> | Promise<Reply<Outcome>> {
+    const replica = this.host.find(request.shard);
+    const state = replica?.serving(request.place);
+    const leadership = replica?.raft.leadership;
+    if (!replica || !state || !leadership?.takesEntries) return this.redirect(request);
+    if (this.uncommittedBytes > maxUncommittedBytes || this.host.journal.isBacklogged) {
+      throw new WeftnetError('OVERLOADED', 'Writes arrive faster than the disks take them. Send fewer at once.');
+    }
+    const { time } = leadership;
+    const refuseStamp = (): Reply<Outcome> => ({
+      kind: 'answer',
+      answer: { code: badStamp, value: Math.max(time, state.time, state.sessions.horizon + 1) },
+    });
+    // A stamp from the far future would, once forgotten, put every honest one below the horizon.
+    const latest = Math.max(time, state.time, state.sessions.horizon) + this.host.tuning.dedupWindowMs / 4;
+    if (request.stamp > latest) return refuseStamp();
+
+    const { session, sequence, floor, stamp, place, command } = request;
+    this.uncommittedBytes += command.length;
+    return new Promise((resolve, reject) => {
+      replica.propose(
+        { time, session, sequence, floor, stamp, place, command },
+        {
+          applied: (result) => {
+            this.uncommittedBytes -= command.length;
+            if (result === 'moved') resolve(this.redirect(request));
+            else resolve(result === 'forgotten' ? refuseStamp() : { kind: 'answer', answer: result });
+          },
+          failed: (error) => {
+            this.uncommittedBytes -= command.length;
+            reject(error);
+          },
+        },
+      );
+    });
+  }
+
+  private redirect({ shard, place }: Addressed): Reply<never> {
+    const asked = this.host.find(shard);
+    const known: Replica[] = asked ? [asked] : [];
+    if (!asked?.state || !contains(asked.state, place)) {
+      for (const replica of this.host.held) if (replica.state && contains(replica.state, place)) known.push(replica);
+    }
+    return { kind: 'redirect', descriptors: known.flatMap((replica): Descriptor | [] => replica.descriptor ?? []) };
+  }
+}

@@ -1,0 +1,95 @@
+import { array, type Codec, float64, struct, uint } from '../core/codec.ts';
+import type { Outcome } from './machine.ts';
+
+/** Names one write of one client, the same in every attempt. */
+export interface Ticket {
+  readonly session: number;
+  readonly sequence: number;
+  /** The client will never again send a sequence below this one. */
+  readonly floor: number;
+  /** When the write was first sent, by the client's idea of the shard's time. */
+  readonly stamp: number;
+}
+
+interface Result extends Outcome {
+  readonly sequence: number;
+}
+
+interface Session {
+  readonly id: number;
+  floor: number;
+  highestStamp: number;
+  usedAt: number;
+  /** By rising sequence. */
+  readonly results: Result[];
+}
+
+export interface StoredSessions {
+  readonly horizon: number;
+  readonly sessions: Session[];
+}
+
+const results = array(struct<Result>({ sequence: uint, code: uint, value: float64 }));
+export const storedSessions: Codec<StoredSessions> = struct<StoredSessions>({
+  horizon: uint,
+  sessions: array(struct<Session>({ id: uint, floor: uint, highestStamp: uint, usedAt: uint, results })),
+});
+
+const maxSessions = 4096;
+
+/** The replicated memory that makes a retry safe. Its safety rests on no clock; only forgetting does. */
+export class Sessions {
+  /** The highest stamp of any write that has been forgotten. One at or below it may be a repeat. */
+  horizon: number;
+  private readonly byId: Map<number, Session>;
+
+  constructor(stored: StoredSessions) {
+    this.horizon = stored.horizon;
+    this.byId = new Map(stored.sessions.map((one) => [one.id, { ...one, results: [...one.results] }]));
+  }
+
+  get stored(): StoredSessions {
+    return { horizon: this.horizon, sessions: [...this.byId.values()] };
+  }
+
+  /** Runs the write unless it has run before. Nothing if that can no longer be told. */
+  once(ticket: Ticket, time: number, write: () => Outcome): Outcome | undefined {
+    const { sequence } = ticket;
+    const session = this.byId.get(ticket.session) ?? this.open(ticket.session);
+    const { results } = session;
+    session.usedAt = time;
+    session.floor = Math.max(session.floor, ticket.floor);
+    while (results[0] && results[0].sequence < session.floor) results.shift();
+
+    let at = results.length;
+    while (at > 0 && (results[at - 1] as Result).sequence >= sequence) at--;
+    if (results[at]?.sequence === sequence) return results[at];
+    if (sequence < session.floor || ticket.stamp <= this.horizon) return undefined;
+
+    const outcome = write();
+    const result = { sequence, code: outcome.code, value: outcome.value };
+    if (at === results.length) results.push(result);
+    else results.splice(at, 0, result);
+    session.highestStamp = Math.max(session.highestStamp, ticket.stamp);
+    return result;
+  }
+
+  forgetUnusedSince(time: number): void {
+    for (const session of this.byId.values()) if (session.usedAt < time) this.forget(session);
+  }
+
+  private open(id: number): Session {
+    if (this.byId.size >= maxSessions) {
+      const byAge = [...this.byId.values()].sort((a, b) => a.usedAt - b.usedAt);
+      for (const session of byAge.slice(0, maxSessions / 2)) this.forget(session);
+    }
+    const session: Session = { id, floor: 0, highestStamp: 0, usedAt: 0, results: [] };
+    this.byId.set(id, session);
+    return session;
+  }
+
+  private forget(session: Session): void {
+    this.horizon = Math.max(this.horizon, session.highestStamp);
+    this.byId.delete(session.id);
+  }
+}
