@@ -15,6 +15,7 @@ export type Reply<Answer> = { kind: 'answer'; answer: Answer; from: Peer } | { k
 const verdictWithinMs = 8000;
 /** A link that fails this soon was reset rather than silent, which says nothing about the peer. */
 const resetWithinMs = 1000;
+const rollCallPauseMs = 2000;
 
 export interface Witness {
   alive(peer: Peer): void;
@@ -23,7 +24,8 @@ export interface Witness {
 
 /** Calls other members, and decides what a failure proves. */
 export class Caller {
-  private readonly pings = new Map<string, Promise<Reply<undefined>>>();
+  private readonly pings = new Map<string, { sentAt: number; reply: Promise<Reply<undefined>> }>();
+  private rollCalledAt = Number.NEGATIVE_INFINITY;
 
   constructor(
     private readonly clock: Clock,
@@ -58,11 +60,23 @@ export class Caller {
 
   /** Callers share one that is under way. */
   ping(peer: Peer): Promise<Reply<undefined>> {
-    let reply = this.pings.get(peer.id);
-    if (!reply) {
-      reply = this.ask(peer, ping, undefined).finally(() => this.pings.delete(peer.id));
-      this.pings.set(peer.id, reply);
-    }
+    const earlier = this.pings.get(peer.id);
+    if (earlier) return earlier.reply;
+    const reply = this.ask(peer, ping, undefined).finally(() => this.pings.delete(peer.id));
+    this.pings.set(peer.id, { sentAt: this.clock.now(), reply });
     return reply;
+  }
+
+  /** Nodes often die together, and finding that out one by one would take a timeout each. */
+  async rollCall(peers: readonly Peer[]): Promise<void> {
+    if (this.clock.now() < this.rollCalledAt + rollCallPauseMs) return;
+    this.rollCalledAt = this.clock.now();
+    await Promise.all(peers.map((peer) => this.ping(peer)));
+  }
+
+  /** How long a ping has gone unanswered. */
+  silentMs(peer: Peer): number {
+    const sentAt = this.pings.get(peer.id)?.sentAt;
+    return sentAt === undefined ? 0 : this.clock.now() - sentAt;
   }
 }

@@ -151,8 +151,7 @@ export class Chord {
     if (!known) return;
     this.joiner.remember(known.address);
     if (this.fingers.hasGaps) this.fixingFingers?.hurry();
-    // Nodes often die together, and finding that out one by one would take a timeout each.
-    if (wasSuccessor) for (const node of table.successors) this.spawn(() => this.caller.ping(node));
+    if (wasSuccessor) this.spawn(() => this.caller.rollCall(table.knownNodes()));
   }
 
   private changed(before: View): void {

@@ -49,6 +49,7 @@ export class Router {
     const { tasks, clock } = this.runtime;
     const tried = new Set([query.without]);
     const usable: Usable = (node) => !tried.has(node.id) && !table.isDead(node);
+    const prompt: Usable = (node) => usable(node) && this.caller.silentMs(node) < this.hopTimeoutMs / 2;
     let waiting = 0;
     let settled = false;
     return new Promise((resolve) => {
@@ -59,16 +60,15 @@ export class Router {
       const tryNext = async (): Promise<void> => {
         if (settled) return;
         if (this.owns(query)) return settle(this.found(query));
-        const successor = this.listedSuccessor(query.position, usable);
-        const next = successor ?? this.closestPrecedingNode(query.position, usable);
-        if (!next || clock.now() >= deadline || tasks.stopped) {
+        const hop = this.nextHop(query.position, prompt) ?? this.nextHop(query.position, usable);
+        if (!hop || clock.now() >= deadline || tasks.stopped) {
           if (waiting === 0) settle(lost);
           return;
         }
-        tried.add(next.id);
+        tried.add(hop.node.id);
         waiting++;
-        const reply = this.forward(next, query, next === successor, deadline);
-        const stopWatching = this.whenSilent(next, tryNext);
+        const reply = this.forward(hop.node, query, hop.arrived, deadline);
+        const stopWatching = this.whenSilent(hop.node, tryNext);
         const result = await reply;
         const replaced = stopWatching();
         waiting--;
@@ -87,10 +87,12 @@ export class Router {
     return table.successors.every(isAbsent) && table.knownNodes().every(isAbsent);
   }
 
-  private listedSuccessor(position: number, usable: Usable): Peer | undefined {
+  private nextHop(position: number, usable: Usable): { node: Peer; arrived: boolean } | undefined {
     const { table } = this;
     const target = distance(table.position, position);
-    return table.successors.find((node) => table.ahead(node) >= target && usable(node));
+    const successor = table.successors.find((node) => table.ahead(node) >= target && usable(node));
+    const node = successor ?? this.closestPrecedingNode(position, usable);
+    return node && { node, arrived: node === successor };
   }
 
   private closestPrecedingNode(position: number, usable: Usable): Peer | undefined {
@@ -122,6 +124,7 @@ export class Router {
     let timer = tasks.after(this.hopTimeoutMs / 2, async () => {
       timer = tasks.after(this.hopTimeoutMs / 2, () => {
         reacted = true;
+        tasks.spawn(() => this.caller.rollCall(this.table.knownNodes()));
         return react();
       });
       if ((await this.caller.ping(node)).kind === 'answer') timer.cancel();

@@ -14,10 +14,11 @@ export const hourlyUpkeep: Partial<ChordTuning> = { stabilizeMs: hourMs, fixFing
 
 export const sizes = { nodes: count('how many nodes', 1000, 2), lookups: count('how many lookups', 10_000) };
 
-export function summarize(traces: readonly Trace[]): { meanHops: number; meanTimeouts: number; wrong: number } {
+export function summarize(traces: readonly Trace[]): Record<'meanHops' | 'meanTimeouts' | 'meanMs' | 'wrong', number> {
   return {
     meanHops: mean(traces.map((trace) => trace.hops.length)),
     meanTimeouts: mean(traces.map((trace) => trace.timeouts)),
+    meanMs: mean(traces.map((trace) => trace.tookMs)),
     wrong: traces.filter((trace) => !trace.right).length,
   };
 }

@@ -26,6 +26,7 @@ export interface Trace {
   readonly hops: [from: RingNode, to: RingNode][];
   /** Messages to dead nodes. */
   timeouts: number;
+  tookMs: number;
   /** Whether the answer was the key's successor when it got back. An error is not right. */
   right: boolean;
 }
@@ -98,10 +99,12 @@ export class SimulatedRing {
   /** Of a random position, from a random member. */
   async lookUp(): Promise<Trace> {
     const position = this.world.random.below(ringSize);
-    const trace: Trace = { origin: this.anyMember(), position, hops: [], timeouts: 0, right: false };
+    const trace: Trace = { origin: this.anyMember(), position, hops: [], timeouts: 0, tookMs: 0, right: false };
+    const startedAt = this.world.now;
     this.traces.set(position, trace);
     const found = await trace.origin.chord.findSuccessor(position).catch(unanswered);
     this.traces.delete(position);
+    trace.tookMs = this.world.now - startedAt;
     trace.right = found !== undefined && this.isSuccessor(found.member, position);
     return trace;
   }
