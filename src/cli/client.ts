@@ -3,6 +3,8 @@ import type { WeftnetClient } from '../node/types.ts';
 import { connectOptions, type MeshFlags } from './flags.ts';
 import { explainingWaits } from './waiting.ts';
 
+const patienceMs = 2000;
+
 /** Connects for as long as `use` runs. `wait` carries `--timeout` to each call. */
 export async function withClient<T>(
   flags: MeshFlags,
@@ -10,7 +12,7 @@ export async function withClient<T>(
 ): Promise<T> {
   const options = connectOptions(flags);
   const { connect } = await import('../node/create.ts');
-  const client = await explainingWaits((onWaiting) => connect({ ...options, onWaiting }));
+  const client = await explainingWaits(patienceMs, (onWaiting) => connect({ ...options, onWaiting }));
   try {
     return await use(client, { timeoutMs: flags.timeout });
   } finally {

@@ -4,3 +4,6 @@ export function dropWeftnetVariables(): string[] {
   for (const name of names) delete process.env[name];
   return names;
 }
+
+/** How the user can run another command. What npm started is usually not on their PATH. */
+export const invocation = process.env.npm_command ? 'npx weftnet' : 'weftnet';

@@ -1,9 +1,10 @@
 import { note } from './output.ts';
 
-const patienceMs = 2000;
-
 /** Says what a slow start is waiting for. A quick one stays silent. */
-export async function explainingWaits<T>(start: (onWaiting: (reason: string) => void) => Promise<T>): Promise<T> {
+export async function explainingWaits<T>(
+  patienceMs: number,
+  start: (onWaiting: (reason: string) => void) => Promise<T>,
+): Promise<T> {
   let latest: string | undefined;
   let told: string | undefined;
   const timer = setInterval(() => {

@@ -122,7 +122,7 @@ test.each([
   ['an unclosed quote', 't.csv', 'id,a\n1,b\n2,"c\n3,d\n', /line 3: A quote/],
   ['a quote that would swallow rows', 't.csv', 'id,a\n1,"b\n2,"c\n3,d\n', /line 2: A quote/],
   ['a row that is too large', 't.csv', `id,a\n1,b\n2,${'x'.repeat(4 * 2 ** 20)}`, /line 3: .*larger than 4 MiB/],
-  ['a key that is too long', 't.csv', `id\n${'é'.repeat(513)}`, /line 2: The key is longer than 1024 bytes/],
+  ['a key that is too long', 't.csv', `id\n${'é'.repeat(513)}`, /line 2: The key has 1026 bytes; the limit is 1024/],
   [
     'a bad byte far into the file',
     't.csv',

@@ -5,7 +5,7 @@ import { abortable } from '../../core/abort.ts';
 import { DemoMesh } from '../demo/demo-mesh.ts';
 import { type DemoData, type Narrate, surviveCrash } from '../demo/story.ts';
 import { timeZoneLines } from '../demo/time-zones.ts';
-import { dropWeftnetVariables } from '../environment.ts';
+import { dropWeftnetVariables, invocation } from '../environment.ts';
 import { badInput } from '../exit.ts';
 import { type JsonFlag, newCommand } from '../flags.ts';
 import { counted, note, print, printResult, secondsSince } from '../output.ts';
@@ -40,7 +40,7 @@ async function demo(path: string | undefined, flags: JsonFlag & FileFlags): Prom
     const data = given ?? (await timeZones(mesh.folder));
     const outcome = await abortable(surviveCrash(mesh, data, narrate, signal), signal);
     const verdict = `Nothing was lost: ${counted(outcome.equal, data.noun)} survived the crash. ${secondsSince(startMs)} in all.`;
-    await printResult(flags, outcome, `\n${verdict}\nNext, "weftnet dev" runs a mesh for your own code.`);
+    await printResult(flags, outcome, `\n${verdict}\nNext, "${invocation} dev" runs a mesh for your own code.`);
   } catch (error) {
     if (!signal.aborted) throw error;
     process.exitCode = exitCodeOf(signal.reason);

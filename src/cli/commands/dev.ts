@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
 import { DevFolder } from '../dev/dev-folder.ts';
 import { runDevMesh } from '../dev/dev-mesh.ts';
-import { dropWeftnetVariables } from '../environment.ts';
+import { dropWeftnetVariables, invocation } from '../environment.ts';
 import { badInput } from '../exit.ts';
 import { type JsonFlag, newCommand, wholeNumber } from '../flags.ts';
 import { counted, note, printResult } from '../output.ts';
@@ -16,11 +16,11 @@ const defaultNodes = 3;
 const maxNodes = 20;
 
 function welcome(seeds: string[]): string {
-  return `A mesh of ${counted(seeds.length, 'node')} is running at ${seeds.join(', ')}.
-In this folder, connect(), createNode() and every command now find it through weftnet.json. Try:
+  return `A mesh of ${counted(seeds.length, 'node')} is running. In this folder, connect(), createNode() and every
+command find it through weftnet.json. Try, in another terminal:
 
-  weftnet put users ada "Ada Lovelace"
-  weftnet get users ada
+  ${invocation} put users ada "Ada Lovelace"
+  ${invocation} get users ada
 
 Ctrl-C stops it. The data stays in ${DevFolder.path}/.`;
 }

@@ -7,8 +7,8 @@ import { counted, printResult, table } from '../output.ts';
 
 const percent = (share: number): string => `${Math.round(share * 100)}%`;
 
-function describe({ summary, nodes, shards, unavailable, underReplicated, members }: MeshStatus): string {
-  const counts = `${counted(nodes, 'node')} alive; ${counted(shards, 'shard')}, ${unavailable} unavailable, ${underReplicated} under-replicated`;
+function describe({ summary, shards, unavailable, underReplicated, members }: MeshStatus): string {
+  const counts = `${counted(shards, 'shard')}: ${unavailable} unavailable, ${underReplicated} under-replicated`;
   const rows = table(members, {
     ID: ({ id }) => id.slice(0, 8),
     ...memberColumns,

@@ -6,6 +6,9 @@ import { stopped } from '../signals.ts';
 import { explainingWaits } from '../waiting.ts';
 import type { DevFolder } from './dev-folder.ts';
 
+// Restarted nodes wait out a lease before they vote, which is no cause for alarm.
+const patienceMs = 8000;
+
 /** Starts a node for each of the folder's addresses: all of them, or none. */
 async function startNodes(folder: DevFolder, stop: AbortSignal): Promise<WeftnetNode[]> {
   const { createNode } = await import('../../node/create.ts');
@@ -13,7 +16,7 @@ async function startNodes(folder: DevFolder, stop: AbortSignal): Promise<Weftnet
   const failure = new AbortController();
   const signal = AbortSignal.any([stop, failure.signal]);
   const { secret, addresses } = folder;
-  const started = await explainingWaits((onWaiting) =>
+  const started = await explainingWaits(patienceMs, (onWaiting) =>
     Promise.all(
       addresses.map((listen, index) => {
         const place = { listen, advertise: listen, dataDir: folder.dataDir(index), local: false };

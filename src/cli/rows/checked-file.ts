@@ -1,5 +1,5 @@
-import { WeftnetError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
+import { keyBytes } from '../../records/keys.ts';
 import { encodeValue } from '../../records/values.ts';
 import { badInput } from '../exit.ts';
 import type { OnProgress } from '../progress.ts';
@@ -88,13 +88,8 @@ export class CheckedFile {
   }
 
   private admit({ key, value, seams }: KeyedRow, index: number): void {
-    if (!key.isWellFormed()) throw badInput('The key holds half of a Unicode surrogate pair.');
-    if (Buffer.byteLength(key) > limits.maxKeyBytes) {
-      throw new WeftnetError(
-        'TOO_LARGE',
-        `The key is longer than ${limits.maxKeyBytes} bytes. Choose other --key columns.`,
-      );
-    }
+    // The library's own checks, so that what passes here is not refused halfway through.
+    keyBytes(key);
     this.sizes.push(encodeValue(value).length);
     const earlier = this.winners.get(key);
     if (earlier !== undefined) {

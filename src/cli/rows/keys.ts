@@ -25,7 +25,6 @@ function keyCell(fields: Fields, wanted: string): string {
 export function keyed({ fields, exported }: Row, keys: readonly string[]): KeyedRow {
   if (keys.length === 0) {
     if (!exported) throw noKeyColumns(Object.keys(fields));
-    if (exported.key === '') throw badInput('The key is empty.');
     return exported;
   }
   const cells = keys.map((wanted) => keyCell(fields, wanted));

@@ -26,6 +26,7 @@ export async function checkFile(path: string, flags: FileFlags): Promise<Checked
 export function load(file: CheckedFile, store: Store, wait: WaitOptions): Promise<void> {
   return withProgress('Storing', async (onProgress) => {
     let stored = 0;
+    onProgress(stored, file.records);
     let writing: Promise<void> | undefined;
     try {
       for await (const batch of file.batches()) {
