@@ -21,7 +21,6 @@ async function start(flags: ServeFlags, logger: Logger, signal: AbortSignal): Pr
       ...connectOptions(flags),
       ...{ listen, advertise, expect, local, zone, logger, signal },
       dataDir: flags.inMemory ? null : flags.dataDir,
-      onWaiting: (reason) => logger.info({ reason }, 'Waiting to serve'),
     });
   } catch (error) {
     if (!signal.aborted) throw error;
