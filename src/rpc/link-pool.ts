@@ -87,8 +87,16 @@ export class LinkPool implements LinkOwner {
     for (const link of this.all()) link.close();
   }
 
+  /** If only the path has failed, a relay is then ready when the link is given up. */
+  linkDoubted({ peer }: Link): void {
+    if (!this.byPeer.get(peer.id)?.some((link) => link.relayed))
+      this.runtime.tasks.spawn(() => this.dialThroughNeighbours(peer));
+  }
+
   linkClosed(link: Link): void {
     const others = this.byPeer.get(link.peer.id)?.filter((other) => other !== link) ?? [];
+    // A second direct link would take the path that has just failed.
+    if (link.isDoubted) others.sort((a, b) => Number(b.relayed) - Number(a.relayed));
     if (others.length > 0) this.byPeer.set(link.peer.id, others);
     else this.byPeer.delete(link.peer.id);
     this.idleMs.delete(link);

@@ -13,12 +13,14 @@ const failure = struct<{ code: ErrorCode; message: string }>({ code: oneOf(error
 
 /** A link with a request outstanding is asked for a sign of life this often, and is given up if it stays silent. */
 const pingAfterMs = 500;
+const doubtAfterMs = 1200;
 const giveUpAfterMs = 2000;
 
 export interface LinkOwner {
   readonly clock: Clock;
   readonly handlers: Handlers;
   readonly sweeper: Sweeper;
+  linkDoubted(link: Link): void;
   linkClosed(link: Link): void;
 }
 
@@ -45,6 +47,10 @@ export class Link implements FrameSink, Swept {
 
   get isBusy(): boolean {
     return this.pending.size > 0 || this.running > 0;
+  }
+
+  get isDoubted(): boolean {
+    return this.silentMs >= doubtAfterMs;
   }
 
   private get isFull(): boolean {
@@ -110,10 +116,12 @@ export class Link implements FrameSink, Swept {
   }
 
   sweep(now: number, elapsedMs: number): boolean {
+    const wasDoubted = this.isDoubted;
     // Silence outlives the request that met it, or a run of short deadlines would keep a dead link for ever.
     if (this.pending.size > 0 || this.pinged) this.silentMs += elapsedMs;
     this.pending.expire(now, 'OUTCOME_UNKNOWN', this.peer.address);
     if (this.silentMs >= giveUpAfterMs) this.close();
+    else if (this.isDoubted && !wasDoubted) this.owner.linkDoubted(this);
     else if (this.silentMs >= pingAfterMs && !this.pinged) {
       this.pinged = true;
       this.signal(frames.ping);

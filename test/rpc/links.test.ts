@@ -67,6 +67,15 @@ test('a link that carries only one way is given up for a relay, though the peer 
   expect(await outcome(a.rpc.call(b.self, echo, 'relayed'))).toBe('relayed');
 });
 
+test('a relay is ready by the time that a link which was cut is given up', async () => {
+  const { world, a, b, c, outcome } = await servers();
+  await outcome(Promise.all([a.rpc.call(b.self, echo, ''), b.rpc.call(a.self, echo, '')]));
+  await outcome(a.rpc.call(c.self, echo, ''));
+  world.partition(['a'], ['b']);
+  expect(await outcome(a.rpc.call(b.self, echo, 'lost'))).toBe('OUTCOME_UNKNOWN');
+  expect(await outcome(a.rpc.call(b.self, echo, 'relayed', 100))).toBe('relayed');
+});
+
 test('a neighbour that reaches the peer is found among many that do not', async () => {
   const { world, a, b, c, outcome } = await servers();
   const others = await Promise.all(['d', 'e', 'f', 'g'].map((host) => bootServer(world, host)));
