@@ -46,7 +46,6 @@ test.each([
   const [a, b] = ring.members;
   ring.world.block(a.host, b.host);
   if (bothWays) ring.world.block(b.host, a.host);
-  await ring.world.runFor(10_000);
   const seen = ring.watchChanges();
   await ring.world.runFor(120_000);
   ring.expectOrdered();

@@ -6,7 +6,7 @@ import type { Rpc } from '../../rpc/rpc.ts';
 import { ping } from './messages.ts';
 
 /** The part of `Rpc` that Chord needs. */
-export type RingRpc = Pick<Rpc, 'self' | 'handle' | 'on' | 'call' | 'notify' | 'meet' | 'current'>;
+export type RingRpc = Pick<Rpc, 'self' | 'handle' | 'on' | 'call' | 'notify' | 'meet' | 'current' | 'isLinked'>;
 
 /** `unsure` is a peer that is busy or slow, or this node having stalled. */
 export type Reply<Answer> = { kind: 'answer'; answer: Answer; from: Peer } | { kind: 'dead' } | { kind: 'unsure' };
@@ -15,6 +15,7 @@ export type Reply<Answer> = { kind: 'answer'; answer: Answer; from: Peer } | { k
 const verdictWithinMs = 8000;
 /** A link that fails this soon was reset rather than silent, which says nothing about the peer. */
 const resetWithinMs = 1000;
+const spareLinkTimeoutMs = 500;
 const rollCallPauseMs = 2000;
 
 export interface Witness {
@@ -51,7 +52,8 @@ export class Caller {
         unanswered(error);
         const waitedMs = this.clock.now() - sentAt;
         if (hasCode(error, 'OVERLOADED', 'CLOSED') || waitedMs >= timeoutMs) return { kind: 'unsure' };
-        if (attempt === 1 && hasCode(error, 'OUTCOME_UNKNOWN') && waitedMs < resetWithinMs) continue;
+        const linkLost = attempt === 1 && hasCode(error, 'OUTCOME_UNKNOWN');
+        if (linkLost && (waitedMs < resetWithinMs || (await this.answersOnSpareLink(peer)))) continue;
         this.witness.dead(peer);
         return { kind: 'dead' };
       }
@@ -78,5 +80,12 @@ export class Caller {
   silentMs(peer: Peer): number {
     const sentAt = this.pings.get(peer.id)?.sentAt;
     return sentAt === undefined ? 0 : this.clock.now() - sentAt;
+  }
+
+  /** `Rpc` opens a relay beside a link that falls silent. */
+  private async answersOnSpareLink(peer: Peer): Promise<boolean | undefined> {
+    return (
+      this.rpc.isLinked(peer) && this.rpc.call(peer, ping, undefined, spareLinkTimeoutMs).then(() => true, unanswered)
+    );
   }
 }

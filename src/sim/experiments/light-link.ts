@@ -92,6 +92,10 @@ export class LightLink {
     return peer;
   }
 
+  isLinked(): boolean {
+    return false;
+  }
+
   onDown(): void {}
 
   roundTripMs(peer: Peer): Promise<number | undefined> {
