@@ -25,7 +25,7 @@ async function atDefaults(seed: number, nodes: number): Promise<SimulatedRing> {
 }
 
 /** Lookups give up on a hop so much sooner than a call fails that they are all routed before anyone is evicted. */
-async function withoutRepair(seed: number, nodes: number): Promise<SimulatedRing> {
+async function withoutEviction(seed: number, nodes: number): Promise<SimulatedRing> {
   const world = new World({ seed });
   const tuning = { ...paperTables, ...hourlyUpkeep, hopTimeoutMs: 10 };
   const ring = new SimulatedRing(world, tuning, new LightNetwork(world, 1, 4000));
@@ -45,9 +45,10 @@ export const chordFailures: Experiment<{ nodes: number; lookups: number; fail: n
 
   async run({ seed, nodes, lookups, fail }, onProgress) {
     const defaultSettings: Run[] = [];
-    const paperSettings: Run[] = [];
+    const paperSettings: Omit<Run, 'meanMs'>[] = [];
     for (const fraction of fail) {
-      paperSettings.push(await measure(await withoutRepair(seed, nodes), fraction, lookups));
+      const { meanMs: _, ...untimed } = await measure(await withoutEviction(seed, nodes), fraction, lookups);
+      paperSettings.push(untimed);
       defaultSettings.push(await measure(await atDefaults(seed, nodes), fraction, lookups));
       onProgress(defaultSettings.length, fail.length);
     }
@@ -58,7 +59,7 @@ export const chordFailures: Experiment<{ nodes: number; lookups: number; fail: n
       published: seriesOf(`${paper}, Table II`, published, 'fail', field),
       measured: [
         seriesOf('Weftnet, default settings', defaultSettings, 'fail', field),
-        seriesOf("Weftnet, the paper's tables and no repair", paperSettings, 'fail', field),
+        seriesOf("Weftnet, the paper's tables, nobody evicted", paperSettings, 'fail', field),
       ],
     });
     return {
@@ -66,7 +67,9 @@ export const chordFailures: Experiment<{ nodes: number; lookups: number; fail: n
       method:
         'The nodes lose power together, and every lookup starts at that instant. A timeout is a lookup sent to a ' +
         'dead node. At default settings the nodes run the shipped RPC, and repair while the lookups are under way. ' +
-        "With the paper's tables they use light links, and evict nobody until every lookup has been routed.",
+        "With the paper's tables they use light links, and evict nobody until every lookup has been routed. " +
+        "In both, unlike the paper's, a node avoids peers that it has just found silent, so lookups help each other: " +
+        'with fewer lookups, each meets more timeouts.',
       charts: [
         chart('Mean path length', 'Hops', 'meanHops'),
         chart('Timeouts in a lookup', 'Timeouts', 'meanTimeouts'),
