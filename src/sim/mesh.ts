@@ -79,12 +79,17 @@ export class SimulatedMesh {
   }
 
   /** Its index is the `size` before the call. Unless told otherwise, it has every other node as a seed. */
-  add(options: AddOptions = {}): Promise<MeshNode> {
+  add(options?: AddOptions): Promise<MeshNode> {
+    return this.run(this.launch(options));
+  }
+
+  /** As `add`, but lets no time pass: for a node that may never get to serve, or may crash first. */
+  launch(options: AddOptions = {}): Promise<MeshNode> {
     const { zones } = this.options;
     const zone = zones?.[this.size % zones.length];
     const seat: Seat = { machine: this.newMachine(), options: { zone, ...options } };
     this.seats.push(seat);
-    return this.run(this.start(seat));
+    return this.start(seat);
   }
 
   crash(ref: NodeRef, options?: CrashOptions): void {
