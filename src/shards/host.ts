@@ -30,6 +30,8 @@ export class ShardHost implements ReplicaHome {
   readonly held = new Set<Replica>();
   mayVoteAt = 0;
   mayStand = true;
+  /** Drains that are under way or have succeeded. While there is one, the node takes on no other shard. */
+  drains = 0;
   private readonly replicas = new Map<number, Replica>();
   private readonly sender: SnapshotSender;
   private readonly listeners: ((replica: Replica) => void)[] = [];

@@ -93,6 +93,7 @@ export class Shards {
     const { clock, tasks } = this.runtime;
     const timeoutMs = timeoutOf(options);
     const { host } = this;
+    host.drains++;
     this.ledger.state = 'draining';
     this.placement.reconsider();
     let least = Number.POSITIVE_INFINITY;
@@ -121,7 +122,7 @@ export class Shards {
       }, pollMs);
       return isDrained;
     } finally {
-      if (!isDrained) this.ledger.state = 'active';
+      if (!isDrained && --host.drains === 0) this.ledger.state = 'active';
     }
   }
 

@@ -7,7 +7,7 @@ import { method } from '../rpc/messages.ts';
 import type { Rpc } from '../rpc/rpc.ts';
 import type { Draft } from './disk/volumes.ts';
 import type { ShardHost } from './host.ts';
-import { type Config, config, type Point, point } from './raft/entries.ts';
+import { type Config, config, isVoter, type Point, point } from './raft/entries.ts';
 import type { Follower } from './raft/follower.ts';
 import type { Replica } from './replica.ts';
 import { ShardState, type StoredState, storedState } from './shard-state.ts';
@@ -111,7 +111,7 @@ export class SnapshotReceiver {
   constructor(
     tasks: Tasks,
     rpc: Rpc,
-    private readonly host: Pick<ShardHost, 'replica' | 'install' | 'journal' | 'volumes'>,
+    private readonly host: Pick<ShardHost, 'replica' | 'install' | 'journal' | 'volumes' | 'drains' | 'self'>,
   ) {
     rpc.handle(snapshotPart, async (body, from) => {
       const taken = this.take(body, from);
@@ -150,7 +150,9 @@ export class SnapshotReceiver {
     const { raft, shard } = replica;
     // Installing would drop later entries that this node has acknowledged, or undo a removal that it has accepted.
     const hasIt = applied.index <= raft.commit || raft.log.termAt(applied.index) === applied.term;
-    if (hasIt) {
+    // The leader may not know of the drain yet, and would give a vote to a node that believes it is free to go.
+    const isUnwanted = this.host.drains > 0 && raft.isVacant && !isVoter(config, this.host.self);
+    if (hasIt || isUnwanted) {
       this.abandon(shard);
       return !raft.isVacant;
     }
