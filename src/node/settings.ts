@@ -1,4 +1,5 @@
 import type { Clock, Logger, Random, Storage, Transport } from '../core/ports.ts';
+import type { ShardHost } from '../shards/host.ts';
 import type { Tuning } from '../shards/tuning.ts';
 
 /** Options once they are checked, and merged with the environment and the defaults. */
@@ -21,6 +22,8 @@ export interface NodeSettings extends ClientSettings {
   readonly mayFound?: boolean;
   readonly zone?: string;
   readonly tuning?: Partial<Tuning>;
+  /** Lets the simulator check a node's replicas from before its first message, and not only once it serves. */
+  readonly onLoaded?: (host: ShardHost) => void;
 }
 
 export interface ClientPorts {

@@ -46,6 +46,7 @@ export function startNode(settings: NodeSettings, ports: NodePorts): Promise<Mes
     const neighbours = [...new Set([...record.fields.neighbours, ...met.map(({ address }) => address)])].slice(0, 8);
     host.journal.set(...record.change({ mesh, address: rpc.self.address, neighbours, accepted: undefined }));
     await host.journal.checkpoint();
+    settings.onLoaded?.(host);
 
     const chord = new Chord(runtime, rpc, peers);
     const shards = new Shards(runtime, rpc, chord, host, settings.zone);

@@ -41,6 +41,8 @@ const maxSessions = 4096;
 export class Sessions {
   /** The highest stamp of any write that has been forgotten. One at or below it may be a repeat. */
   horizon: number;
+  /** How many retries this copy has answered from memory. It is not replicated. */
+  repeats = 0;
   private readonly byId: Map<number, Session>;
 
   constructor(stored: StoredSessions) {
@@ -63,7 +65,10 @@ export class Sessions {
 
     let at = results.length;
     while (at > 0 && (results[at - 1] as Result).sequence >= sequence) at--;
-    if (results[at]?.sequence === sequence) return results[at];
+    if (results[at]?.sequence === sequence) {
+      this.repeats++;
+      return results[at];
+    }
     if (sequence < session.floor || ticket.stamp <= this.horizon) return undefined;
 
     const outcome = write();

@@ -5,7 +5,7 @@ import { Command, Option } from 'commander';
 import { messageOf } from '../../core/errors.ts';
 import { count, type Experiment, type Findings, type Parameter, type Row } from '../../sim/experiments/experiment.ts';
 import { experiments } from '../../sim/experiments/registry.ts';
-import { badInput, unreadable } from '../exit.ts';
+import { badInput, exitCodes, unreadable } from '../exit.ts';
 import { type JsonFlag, newCommand } from '../flags.ts';
 import { note, printResult, secondsSince, table } from '../output.ts';
 import { withProgress } from '../progress.ts';
@@ -83,10 +83,14 @@ function subcommand(name: string, experiment: Experiment): Command {
     const findings = { ...found, fields: { experiment: name, seed: settings.seed, ...found.fields } };
     await printResult(flags, findings.fields, asText(findings));
     if (flags.report !== undefined) await writeReport(flags.report, name, experiment.summary, findings);
+    for (const [path, text] of Object.entries(found.files ?? {})) await writeFile(path, text);
     // On standard error, so that the output depends on the seed alone.
     const { userCPUTime, systemCPUTime, maxRSS } = process.resourceUsage();
     const cpu = ((userCPUTime + systemCPUTime) / 1e6).toFixed(1);
     note(`Took ${secondsSince(startMs)}, ${cpu} s of CPU and ${Math.round(maxRSS / 1024)} MB.`);
+    if (found.failure === undefined) return;
+    note(found.failure);
+    process.exitCode = exitCodes.failed;
   });
 }
 

@@ -5,7 +5,7 @@ import type { Chart } from '../report/chart.ts';
 export interface Parameter<T> {
   readonly description: string;
   /** For the help. `file` makes the command read that file, and parse its text. */
-  readonly takes: 'number' | 'numbers' | 'file';
+  readonly takes: 'number' | 'numbers' | 'file' | 'path';
   readonly default?: string;
   /** Throws `INVALID_ARGUMENT`. */
   parse(text: string): T;
@@ -19,6 +19,10 @@ export interface Findings {
   /** How the run was set up, and how that differs from the paper. */
   readonly method: string;
   readonly charts: Chart[];
+  /** Text for the command to write, by path. */
+  readonly files?: Record<string, string>;
+  /** Set if the experiment found the product at fault. The command prints it, and fails. */
+  readonly failure?: string;
 }
 
 export type OnProgress = (done: number, total: number) => void;

@@ -3,6 +3,7 @@ import { chordFailures } from './chord/failures.ts';
 import { chordPaths } from './chord/paths.ts';
 import { chordStretch } from './chord/stretch.ts';
 import type { Experiment } from './experiment.ts';
+import { faults } from './faults.ts';
 
 /** Each becomes a subcommand of `weftnet sim`. */
 export const experiments: Record<string, Experiment> = {
@@ -10,4 +11,5 @@ export const experiments: Record<string, Experiment> = {
   'chord-failures': chordFailures,
   'chord-churn': chordChurn,
   'chord-stretch': chordStretch,
+  faults,
 };

@@ -1,0 +1,71 @@
+import { hash } from 'node:crypto';
+import { encode } from '../../core/codec.ts';
+import type { ShardHost } from '../../shards/host.ts';
+import { config } from '../../shards/raft/entries.ts';
+import type { Replica } from '../../shards/replica.ts';
+import { type ShardState, storedState } from '../../shards/shard-state.ts';
+
+/** What must hold at every moment, whatever the faults. It looks inside the nodes, and changes nothing. */
+export class Safety {
+  private readonly leaders = new Map<string, string>();
+  private readonly digests = new Map<string, string>();
+  private readonly digestedAt = new WeakMap<Replica, number>();
+
+  constructor(
+    /** Paused ones too, since they may resume at any moment. */
+    private readonly running: () => ShardHost[],
+    private readonly violated: (what: string) => void,
+  ) {}
+
+  /** How many terms have had a leader that served. */
+  get elections(): number {
+    return this.leaders.size;
+  }
+
+  /** A second lease holder usually arises at the instant that a leader opens its term, so that is checked too. */
+  watch(host: ShardHost): void {
+    host.onReshaped(({ shard, raft }) => {
+      if (!raft.leadership) return;
+      const term = `term ${raft.term} of shard ${shard}`;
+      if ((this.leaders.get(term) ?? host.self) !== host.self) this.violated(`two leaders: in ${term}`);
+      this.leaders.set(term, host.self);
+      this.checkLeases();
+    });
+  }
+
+  check(): void {
+    this.checkLeases();
+    for (const host of this.running()) for (const replica of host.held) this.checkAgreement(replica);
+  }
+
+  private checkLeases(): void {
+    const served = servedStates(this.running());
+    served.forEach(({ start }, at) => {
+      if (start < (served[at - 1]?.end ?? '')) this.violated(`two lease holders: for place ${start}`);
+    });
+  }
+
+  /** Replicas that have applied the same entries have the same members, range, counters and sessions. */
+  private checkAgreement(replica: Replica): void {
+    const { shard, raft, state } = replica;
+    if (!state || this.digestedAt.get(replica) === raft.commit) return;
+    this.digestedAt.set(replica, raft.commit);
+    const parts = [encode(storedState, { ...state.stored, bytes: 0 }), encode(config, raft.committedConfig)];
+    const digest = raft.log.termAt(raft.commit) + hash('sha1', Buffer.concat(parts));
+    const point = `entry ${raft.commit} of shard ${shard}`;
+    if ((this.digests.get(point) ?? digest) !== digest) this.violated(`replicas disagree: after ${point}`);
+    this.digests.set(point, digest);
+  }
+}
+
+/** The shards that would answer a request now, in order, once for each node that would. */
+export function servedStates(hosts: readonly ShardHost[]): ShardState[] {
+  const served: ShardState[] = [];
+  for (const { held } of hosts) {
+    for (const replica of held) {
+      const state = replica.state && replica.serving(replica.state.start);
+      if (state) served.push(state);
+    }
+  }
+  return served.sort((a, b) => (a.start < b.start ? -1 : 1));
+}

@@ -1,0 +1,173 @@
+import { messageOf } from '../../core/errors.ts';
+import type { MeshClient } from '../../node/mesh-client.ts';
+import type { ShardHost } from '../../shards/host.ts';
+import { differingData, leftovers, misplaced, ringDisorder, unserved } from '../check/at-rest.ts';
+import { History } from '../check/history.ts';
+import { Promises } from '../check/promises.ts';
+import { Safety } from '../check/safety.ts';
+import { Activity } from './activity.ts';
+import { Cluster, type Member } from './cluster.ts';
+import { type Conditions, drawConditions } from './conditions.ts';
+import { Dice } from './dice.ts';
+import { Nemesis, type Strike } from './nemesis.ts';
+import { Traffic } from './traffic.ts';
+
+export const faultsForMs = 20_000;
+/** From the end of the faults until every shard serves, and until the mesh is as good as new. */
+export const serveWithinMs = 10_000;
+export const restWithinMs = 90_000;
+const checkEveryMs = 100;
+
+export interface FaultReport {
+  /** Each is `kind: detail`. */
+  readonly violations: string[];
+  readonly history: History;
+  readonly timeline: Strike[];
+  readonly counts: Record<string, number>;
+  readonly servedAfterMs: number;
+  readonly restedAfterMs: number;
+}
+
+/** Founds a mesh, works it while faults strike, lets it recover, and checks all of it. The seed decides everything. */
+export function runFaults(seed: number): Promise<FaultReport> {
+  return new FaultRun(seed).run();
+}
+
+class FaultRun {
+  private readonly violations = new Map<string, string>();
+  private readonly activity = new Activity();
+  private readonly promises = new Promises((what) => this.violated(what));
+  private readonly safety = new Safety(
+    () => this.cluster.running,
+    (what) => this.violated(what),
+  );
+  private readonly conditions: Conditions;
+  private readonly cluster: Cluster;
+  private readonly nemesis: Nemesis;
+  private readonly history: History;
+  private readonly traffic: Traffic;
+  private servedAfterMs = 0;
+  private restedAfterMs = 0;
+
+  constructor(seed: number) {
+    const dice = new Dice(`faults ${seed}`);
+    this.conditions = drawConditions(seed, dice);
+    this.cluster = new Cluster(this.conditions, {
+      loaded: (host, member) => this.watch(host, member),
+      serving: (node, { index }) => this.traffic.drive(`node ${index}`, node),
+      violated: (what) => this.violated(what),
+    });
+    this.nemesis = new Nemesis(this.cluster, dice);
+    this.history = new History(() => this.cluster.mesh.world.now);
+    const { valueBytes } = this.conditions;
+    this.traffic = new Traffic({ history: this.history, dice: new Dice(`work ${seed}`), valueBytes }, (what) =>
+      this.violated(what),
+    );
+  }
+
+  async run(): Promise<FaultReport> {
+    const { history, activity } = this;
+    await this.cluster.mesh
+      .run(this.story(), 10 * restWithinMs)
+      .catch((error: unknown) => this.violated(messageOf(error)));
+    const { splits, snapshots, deduplicated, forgettings } = activity;
+    return {
+      violations: [...this.violations.values(), ...this.traffic.check()],
+      history,
+      timeline: this.nemesis.timeline,
+      counts: {
+        acknowledged: history.count('ok'),
+        conflicts: history.count('conflict'),
+        refused: history.count('failed'),
+        unknownOutcomes: history.count('unknown'),
+        elections: this.safety.elections,
+        splits,
+        snapshots,
+        deduplicated,
+        forgettings,
+      },
+      servedAfterMs: this.servedAfterMs,
+      restedAfterMs: this.restedAfterMs,
+    };
+  }
+
+  private async story(): Promise<void> {
+    const { cluster, conditions, traffic } = this;
+    const { mesh } = cluster;
+    for (let left = conditions.nodes; left > 0; left--) cluster.add(conditions.nodes);
+    this.keepChecking();
+    await this.within(serveWithinMs, 'no founding', () => this.notStarted());
+    const machines = ['10.1.0.1', '10.1.0.2'].map((host) => mesh.world.machine(host));
+    const clients = (await Promise.all(machines.map((machine) => mesh.client({}, machine)))) as MeshClient[];
+    for (const [index, client] of clients.entries()) traffic.drive(`client ${index}`, client);
+
+    await this.nemesis.run(faultsForMs, conditions.faultEveryMs, machines);
+    this.servedAfterMs = await this.within(serveWithinMs, 'no recovery', () => unserved(cluster.running));
+    traffic.stop();
+    const restedAfterMs = await this.within(restWithinMs - this.servedAfterMs, 'no rest', () => this.unrest());
+    this.restedAfterMs = this.servedAfterMs + restedAfterMs;
+    const difference = await differingData(cluster.running);
+    if (difference) this.violated(difference);
+    const nodes = [...cluster.members].map(({ index, node }) => ({
+      process: `node ${index}`,
+      client: node as MeshClient,
+    }));
+    await traffic.finish([...nodes, ...clients.map((client, index) => ({ process: `client ${index}`, client }))]);
+  }
+
+  private watch(host: ShardHost, member: Member): void {
+    this.promises.recall(host);
+    this.safety.watch(host);
+    this.activity.watch(host);
+    const { rpc } = host;
+    const notify = rpc.notify.bind(rpc);
+    rpc.notify = (to, notice, body) => {
+      this.promises.sent(host.self, to, notice, body);
+      this.nemesis.sent(member, notice);
+      return notify(to, notice, body);
+    };
+  }
+
+  private keepChecking(): void {
+    this.safety.check();
+    this.activity.sample(this.cluster.running);
+    this.cluster.mesh.world.clock.after(checkEveryMs, () => this.keepChecking());
+  }
+
+  private notStarted(): string | undefined {
+    const late = [...this.cluster.members].find(({ node }) => !node);
+    return late && `${this.cluster.machine(late).host} has not started`;
+  }
+
+  private unrest(): string | undefined {
+    const { cluster } = this;
+    const members = [...cluster.members];
+    const litter = (member: Member): string | undefined =>
+      leftovers(member.host as ShardHost, cluster.machine(member).disk.table);
+    return (
+      this.notStarted() ??
+      unserved(cluster.running) ??
+      ringDisorder(members.flatMap(({ node }) => node ?? [])) ??
+      misplaced(cluster.running) ??
+      members.map(litter).find(Boolean)
+    );
+  }
+
+  /** Gives how long it took until nothing was wrong. */
+  private async within(limitMs: number, kind: string, wrong: () => string | undefined): Promise<number> {
+    const { world } = this.cluster.mesh;
+    for (let waitedMs = 0; ; waitedMs += checkEveryMs) {
+      const complaint = wrong();
+      if (!complaint) return waitedMs;
+      if (waitedMs >= limitMs) throw new Error(`${kind}: after ${waitedMs} ms, ${complaint}`);
+      await new Promise<void>((resolve) => world.clock.after(checkEveryMs, resolve));
+    }
+  }
+
+  /** Keeps the first of each kind, since one that lasts is seen at every check. */
+  private violated(what: string): void {
+    const [kind = ''] = what.split(':');
+    if (!this.violations.has(kind))
+      this.violations.set(kind, `${what} (at ${Math.round(this.cluster.mesh.world.now)} ms)`);
+  }
+}
