@@ -64,7 +64,8 @@ export class Follower {
     if (!this.watched.isAlive) return;
     const owesAnswer = this.match < raft.log.lastIndex || this.epoch !== this.watched.epoch;
     const lacksNews = this.sentCommit < raft.commit || this.sentFloor < raft.floor;
-    if (owesAnswer && this.quietTicks >= resendAfterTicks) {
+    // An answer that was lost would otherwise count as under way for ever, and hold back the last commit.
+    if ((owesAnswer || this.unanswered > 0) && this.quietTicks >= resendAfterTicks) {
       this.unanswered = 0;
       this.nudge();
     } else if (this.unanswered === 0 && this.quietTicks > 1 && (owesAnswer || lacksNews)) this.nudge();
