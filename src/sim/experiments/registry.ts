@@ -4,6 +4,7 @@ import { chordPaths } from './chord/paths.ts';
 import { chordStretch } from './chord/stretch.ts';
 import type { Experiment } from './experiment.ts';
 import { faults } from './faults.ts';
+import { skipGraph } from './skip-graph/experiment.ts';
 
 /** Each becomes a subcommand of `weftnet sim`. */
 export const experiments: Record<string, Experiment> = {
@@ -12,4 +13,5 @@ export const experiments: Record<string, Experiment> = {
   'chord-churn': chordChurn,
   'chord-stretch': chordStretch,
   faults,
+  'skip-graph': skipGraph,
 };
