@@ -9,6 +9,7 @@ export const command: Command = withFileFlags(
   meshCommand('import', 'Store each row of a CSV, TSV, JSON or JSON Lines file', [
     'weftnet import cities cities.csv --key id',
     'weftnet import prices prices.jsonl --key shop,item --on-duplicate last',
+    'weftnet import sales sales.csv --key Day:date,shop',
     'weftnet import copy cities-export.jsonl',
   ]),
 )

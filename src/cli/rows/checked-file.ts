@@ -4,13 +4,15 @@ import { encodeValue } from '../../records/values.ts';
 import { badInput } from '../exit.ts';
 import type { OnProgress } from '../progress.ts';
 import type { ReadFlags } from '../text.ts';
-import { type KeyedRow, keyed } from './keys.ts';
+import type { DateOrder } from './date-spellings.ts';
+import { KeyColumns, type KeyedRow } from './keys.ts';
 import { located } from './row.ts';
 import { RowFile } from './row-file.ts';
 
 export interface FileFlags extends ReadFlags {
   key?: string[];
   onDuplicate?: 'first' | 'last';
+  dateOrder?: DateOrder;
 }
 
 export type Batch = [key: string, value: unknown][];
@@ -31,18 +33,24 @@ export class CheckedFile {
 
   private constructor(
     private readonly file: RowFile,
-    private readonly keys: readonly string[],
+    private readonly keys: KeyColumns,
     private readonly onDuplicate: FileFlags['onDuplicate'],
   ) {}
 
   static async check(path: string, flags: FileFlags, onProgress?: OnProgress): Promise<CheckedFile> {
-    const keys = flags.key ?? [];
-    const checked = new CheckedFile(await RowFile.open(path, keys, flags), keys, flags.onDuplicate);
-    for await (const row of checked.file.rows(onProgress)) {
+    const keys = new KeyColumns(flags.key ?? [], flags.dateOrder);
+    const checked = new CheckedFile(await RowFile.open(path, keys.names, flags), keys, flags.onDuplicate);
+    const passes = keys.mayHoldDates ? 2 : 1;
+    const during =
+      (pass: number): OnProgress =>
+      (done, total = 0) =>
+        onProgress?.(pass * total + done, passes * total);
+    if (keys.mayHoldDates) await checked.settleDates(during(0));
+    for await (const row of checked.file.rows(during(passes - 1))) {
       const index = checked.lines.push(row.line) - 1;
       checked.allExported &&= row.exported !== undefined;
       try {
-        checked.admit(keyed(row, keys), index);
+        checked.admit(keys.keyed(row), index);
       } catch (error) {
         throw located(checked.place(index), error);
       }
@@ -61,9 +69,10 @@ export class CheckedFile {
   }
 
   get notes(): readonly string[] {
-    const rekeyed = this.allExported && this.records > 0 && this.keys.length > 0;
+    const rekeyed = this.allExported && this.records > 0 && this.keys.names.length > 0;
     return [
       ...this.file.reader.notes,
+      ...this.keys.notes,
       ...(rekeyed ? ['This looks like an export. To restore one, leave out --key.'] : []),
     ];
   }
@@ -75,7 +84,7 @@ export class CheckedFile {
     let bytes = 0;
     let index = -1;
     for await (const row of this.file.rows()) {
-      const { key, value } = keyed(row, this.keys);
+      const { key, value } = this.keys.keyed(row);
       if (this.winners.get(key) !== ++index) continue;
       bytes += this.sizes[index] as number;
       if (batch.push([key, value]) < batchRows && bytes < batchBytes) continue;
@@ -85,6 +94,19 @@ export class CheckedFile {
     }
     await this.assertUnchanged();
     if (batch.length > 0) yield batch;
+  }
+
+  private async settleDates(onProgress: OnProgress): Promise<void> {
+    let index = 0;
+    for await (const row of this.file.rows(onProgress)) {
+      const place = this.file.reader.place(row.line, index++);
+      try {
+        this.keys.observe(row, place);
+      } catch (error) {
+        throw located(place, error);
+      }
+    }
+    this.keys.settle();
   }
 
   private admit({ key, value, seams }: KeyedRow, index: number): void {
@@ -97,7 +119,10 @@ export class CheckedFile {
       if (this.seams.get(key) !== seams) {
         throw badInput(`${clash}, from different cells that hold "/". Choose other --key columns, or another order.`);
       }
-      if (!this.onDuplicate) throw badInput(`${clash}. Add a column to --key, or pass --on-duplicate first or last.`);
+      if (!this.onDuplicate) {
+        const advice = 'Add a column to --key, or pass --on-duplicate first or last.';
+        throw badInput([`${clash}.`, advice, ...this.keys.notes].join(' '));
+      }
       if (this.onDuplicate === 'first') return;
     }
     this.winners.set(key, index);

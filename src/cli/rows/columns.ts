@@ -4,10 +4,26 @@ import { badInput } from '../exit.ts';
 const fold = (name: string): string => name.normalize('NFKC').toLowerCase().replace(/[\s_]/g, '');
 
 /** The column that the user means: the exact name, or else the only one that differs just in case and spacing. */
-export function findColumn(columns: readonly string[], wanted: string): string | undefined {
+function findColumn(columns: readonly string[], wanted: string): string | undefined {
   if (columns.includes(wanted)) return wanted;
   const alike = columns.filter((column) => fold(column) === fold(wanted));
   return alike.length === 1 ? alike[0] : undefined;
+}
+
+export type DateForm = 'date' | 'datetime';
+
+export const dateSuffix = /\s*:\s*(date|datetime)$/i;
+
+/** A column's own name wins over a suffix, since some are called things like `dc:date`. */
+export function findKeyColumn(
+  columns: readonly string[],
+  wanted: string,
+): { column: string; form?: DateForm } | undefined {
+  const named = findColumn(columns, wanted);
+  if (named !== undefined) return { column: named };
+  const suffix = dateSuffix.exec(wanted);
+  const column = suffix ? findColumn(columns, wanted.slice(0, suffix.index)) : undefined;
+  return column === undefined ? undefined : { column, form: suffix?.[1]?.toLowerCase() as DateForm };
 }
 
 const maxListed = 50;
@@ -19,7 +35,7 @@ function listed(columns: readonly string[]): string {
 }
 
 export function unknownColumn(columns: readonly string[], wanted: string): WeftnetError {
-  return badInput(`There is no column "${wanted}". ${listed(columns)}`);
+  return badInput(`There is no column "${wanted.replace(dateSuffix, '')}". ${listed(columns)}`);
 }
 
 export function noKeyColumns(columns: readonly string[]): WeftnetError {

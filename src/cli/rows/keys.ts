@@ -1,5 +1,7 @@
 import { badInput } from '../exit.ts';
-import { findColumn, noKeyColumns, unknownColumn } from './columns.ts';
+import { type DateForm, dateSuffix, findKeyColumn, noKeyColumns, unknownColumn } from './columns.ts';
+import { DateColumn } from './date-column.ts';
+import type { DateOrder } from './date-spellings.ts';
 import type { Fields, Row } from './row.ts';
 
 export interface KeyedRow {
@@ -9,9 +11,7 @@ export interface KeyedRow {
   readonly seams?: string;
 }
 
-function keyCell(fields: Fields, wanted: string): string {
-  const column = Object.hasOwn(fields, wanted) ? wanted : findColumn(Object.keys(fields), wanted);
-  if (column === undefined) throw unknownColumn(Object.keys(fields), wanted);
+function textOf(fields: Fields, column: string): string {
   const cell = fields[column] ?? '';
   if (cell instanceof Date) return cell.toISOString();
   if (typeof cell === 'object') throw badInput(`The key column "${column}" must hold text or a number.`);
@@ -21,17 +21,61 @@ function keyCell(fields: Fields, wanted: string): string {
   return text;
 }
 
-/** The record for a row: under its key columns joined by `/`, or, with none, as `export` wrote it. */
-export function keyed({ fields, exported }: Row, keys: readonly string[]): KeyedRow {
-  if (keys.length === 0) {
-    if (!exported) throw noKeyColumns(Object.keys(fields));
-    return exported;
+/** The columns that --key names. */
+export class KeyColumns {
+  private readonly dates = new Map<string, DateColumn>();
+
+  constructor(
+    readonly names: readonly string[],
+    private readonly dateOrder: DateOrder | undefined,
+  ) {
+    if (dateOrder && !this.mayHoldDates) throw badInput('--date-order needs a date in the key, as in --key Day:date.');
   }
-  const cells = keys.map((wanted) => keyCell(fields, wanted));
-  const ambiguous = cells.length > 1 && cells.some((cell) => cell.includes('/'));
-  return {
-    key: cells.join('/'),
-    value: fields,
-    seams: ambiguous ? cells.map((cell) => cell.length).join() : undefined,
-  };
+
+  /** If so, `observe` every row and `settle`, before asking for any key. */
+  get mayHoldDates(): boolean {
+    return this.names.some((name) => dateSuffix.test(name));
+  }
+
+  get notes(): string[] {
+    return [...this.dates.values()].flatMap((dates) => dates.lostTimes ?? []);
+  }
+
+  observe({ fields }: Row, place: string): void {
+    for (const { text, dates } of this.cells(fields)) dates?.observe(text, place);
+  }
+
+  settle(): void {
+    for (const dates of this.dates.values()) dates.settle();
+  }
+
+  /** The record for a row: under its key columns joined by `/`, or, with none, as `export` wrote it. */
+  keyed({ fields, exported }: Row): KeyedRow {
+    if (this.names.length === 0) {
+      if (!exported) throw noKeyColumns(Object.keys(fields));
+      return exported;
+    }
+    const cells = this.cells(fields).map(({ text, dates }) => dates?.iso(text) ?? text);
+    const ambiguous = cells.length > 1 && cells.some((cell) => cell.includes('/'));
+    return {
+      key: cells.join('/'),
+      value: fields,
+      seams: ambiguous ? cells.map((cell) => cell.length).join() : undefined,
+    };
+  }
+
+  private cells(fields: Fields): { text: string; dates: DateColumn | undefined }[] {
+    return this.names.map((wanted) => {
+      const found = Object.hasOwn(fields, wanted) ? { column: wanted } : findKeyColumn(Object.keys(fields), wanted);
+      if (!found) throw unknownColumn(Object.keys(fields), wanted);
+      const { column, form } = found;
+      return { text: textOf(fields, column), dates: form && this.datesOf(wanted, column, form) };
+    });
+  }
+
+  private datesOf(wanted: string, column: string, form: DateForm): DateColumn {
+    const dates = this.dates.get(wanted) ?? new DateColumn(column, form, this.dateOrder);
+    this.dates.set(wanted, dates);
+    return dates;
+  }
 }

@@ -7,10 +7,20 @@ import { counted, note } from '../output.ts';
 import { withProgress } from '../progress.ts';
 import { encodingFlag, longNumbersFlag } from '../text.ts';
 import { CheckedFile, type FileFlags } from './checked-file.ts';
+import { dateOrders } from './date-spellings.ts';
 
 export function withFileFlags(command: Command): Command {
   return command
-    .option('--key <columns>', 'the columns that identify a row, separated by commas', list)
+    .option(
+      '--key <columns>',
+      'the columns that identify a row, separated by commas; write one as Day:date or At:datetime to make it sort',
+      list,
+    )
+    .addOption(
+      new Option('--date-order <order>', 'how to read 01/02/2024 where the column does not show it').choices(
+        dateOrders,
+      ),
+    )
     .addOption(new Option('--on-duplicate <row>', 'which of two rows with one key wins').choices(['first', 'last']))
     .addOption(encodingFlag)
     .addOption(longNumbersFlag);

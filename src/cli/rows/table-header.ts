@@ -1,6 +1,6 @@
 import { type Options, parse } from 'csv-parse/sync';
 import { badInput } from '../exit.ts';
-import { findColumn, noKeyColumns, unknownColumn } from './columns.ts';
+import { findKeyColumn, noKeyColumns, unknownColumn } from './columns.ts';
 import { keyColumn } from './table-form.ts';
 
 export interface Header {
@@ -40,7 +40,8 @@ const widestOf = (headers: Header[]): Header | undefined =>
 /** Finds the separator and the header together: they are the ones that make the key columns appear. */
 export function findHeader(head: string, keys: readonly string[]): Header {
   const byDelimiter = delimiters.map((delimiter) => candidates(head, delimiter));
-  const missing = ({ names }: Header): string | undefined => keys.find((key) => findColumn(names, key) === undefined);
+  const missing = ({ names }: Header): string | undefined =>
+    keys.find((key) => findKeyColumn(names, key) === undefined);
   const fits = (header: Header): boolean => (keys.length > 0 ? !missing(header) : header.names[0] === keyColumn);
   const header = widestOf(byDelimiter.flatMap((headers) => headers.find(fits) ?? []));
   if (header) return header;
