@@ -9,7 +9,11 @@ export interface WaitOptions {
   timeoutMs?: number;
 }
 
+/** Checks the options too. */
 export function timeoutOf(options: WaitOptions | undefined): number {
+  if (options?.signal !== undefined && typeof options.signal?.addEventListener !== 'function') {
+    throw new WeftnetError('INVALID_ARGUMENT', 'signal must be an AbortSignal, such as controller.signal.');
+  }
   const timeoutMs = options?.timeoutMs ?? limits.defaultTimeoutMs;
   if (typeof timeoutMs === 'number' && timeoutMs > 0) return timeoutMs;
   throw new WeftnetError('INVALID_ARGUMENT', `timeoutMs must be a number above 0, not ${String(timeoutMs)}.`);

@@ -17,7 +17,7 @@ import { Directory } from './routing/directory.ts';
 import { Publisher } from './routing/publisher.ts';
 import { ShardService } from './service.ts';
 
-const handOverLimitMs = 1500;
+const handOverLimitMs = 3000;
 const pollMs = 20;
 const askTimeoutMs = 1000;
 
@@ -122,7 +122,7 @@ export class Shards {
       }, pollMs);
       return isDrained;
     } finally {
-      if (!isDrained && --host.drains === 0) this.ledger.state = 'active';
+      if (!isDrained && --host.drains === 0) this.ledger.state = host.mayStand ? 'active' : 'closing';
     }
   }
 
@@ -139,6 +139,7 @@ export class Shards {
     const { descriptor, raft } = replica;
     const followers = raft.leadership?.canServe ? raft.leadership.followers : undefined;
     const inSync = followers?.filter(({ isVoter, isCaughtUp }) => isVoter && isCaughtUp).map(({ peer }) => peer.id);
-    return descriptor ? [{ descriptor, inSync: inSync && [this.host.self, ...inSync] }] : [];
+    const self = raft.leadership?.isCaughtUp ? [this.host.self] : [];
+    return descriptor ? [{ descriptor, inSync: inSync && [...self, ...inSync] }] : [];
   }
 }

@@ -167,14 +167,14 @@ export class Placement {
   /** Nothing while the shard cannot change. */
   private situationOf({ raft, state }: Replica): Situation | undefined {
     const { leadership } = raft;
-    if (!state || !leadership?.isSettled) return undefined;
+    if (!state || !leadership?.isSettled || !leadership.canServe) return undefined;
     const seatOf = ({ peer, watched, isCaughtUp }: Follower): Seat => ({
       peer,
       load: watched.load,
       awayMs: watched.awayMs,
       isCaughtUp,
     });
-    const leader = { peer: this.rpc.self, load: this.ledger.load, awayMs: 0, isCaughtUp: true };
+    const leader = { peer: this.rpc.self, load: this.ledger.load, awayMs: 0, isCaughtUp: leadership.isCaughtUp };
     return {
       leader,
       voters: [leader, ...leadership.followers.filter(({ isVoter }) => isVoter).map(seatOf)],

@@ -47,7 +47,8 @@ export function margin(share: number, higherLoad: number): number {
 export function nextOwnStep(situation: Situation, tuning: Tuning): Step | undefined {
   const { leader, voters, learners } = situation;
   const heir = heirIn(situation);
-  if (leader.load.state !== 'active' && heir) return { kind: 'handOver', peer: heir.peer, forBalance: false };
+  const isUnfit = leader.load.state !== 'active' || !leader.isCaughtUp;
+  if (isUnfit && heir) return { kind: 'handOver', peer: heir.peer, forBalance: false };
   if (leader.load.state === 'closing') return voters.some(isActive) ? wait : undefined;
 
   const [learner] = learners;
@@ -83,7 +84,7 @@ export function nextMove(situation: Situation, nearby: readonly Candidate[], tun
     // The mesh is shrinking below the number of copies. A voter that is merely dead stays, in case it returns.
     const leaver = lost.some(isDraining) ? lost.find((seat) => seat !== leader) : undefined;
     const remaining = voters.filter((seat) => seat !== leaver);
-    const keepsMajority = 2 * remaining.filter((seat) => !isAway(seat)).length > remaining.length;
+    const keepsMajority = 2 * remaining.filter((seat) => seat.isCaughtUp).length > remaining.length;
     if (leaver && keepsMajority) return { kind: 'remove', peer: leaver.peer };
   } else if (voters.every(isActive)) {
     const crowded = leastWanted(voters);

@@ -5,6 +5,8 @@ import type { Raft } from './raft.ts';
 
 /** The first attempt comes at a random time within this, and each later one after one to two times as long. */
 const electionSpreadMs = 250;
+/** Each real election that brings no leader doubles the wait, up to this many times, so that slow disks get one too. */
+const maxDoublings = 3;
 
 interface Campaign {
   readonly term: number;
@@ -16,6 +18,7 @@ interface Campaign {
 export class Election {
   private campaign: Campaign | undefined;
   private dueAt = 0;
+  private fruitless = 0;
 
   constructor(private readonly raft: Raft) {
     this.postpone();
@@ -36,16 +39,17 @@ export class Election {
   }
 
   leaderLost(): void {
-    this.cancel();
+    this.campaign = undefined;
     this.schedule(0);
   }
 
   postpone(): void {
-    this.schedule(electionSpreadMs);
+    this.schedule(1);
   }
 
-  cancel(): void {
+  leaderFound(): void {
     this.campaign = undefined;
+    this.fruitless = 0;
   }
 
   /** Stands at once. Only for a term whose leader has resigned, or that never had one. */
@@ -91,9 +95,11 @@ export class Election {
     const campaign: Campaign = { term: raft.term + 1, pre, granted: new Set() };
     if (!pre) raft.enterTerm(campaign.term, context.self);
     this.campaign = campaign;
-    this.postpone();
+    this.dueAt = Number.POSITIVE_INFINITY;
     context.afterSync(() => {
       if (this.campaign !== campaign) return;
+      this.postpone();
+      if (!pre) this.fruitless++;
       const request: VoteRequest = { shard: raft.shard, term: campaign.term, last: raft.log.last, pre, vacated };
       for (const voter of raft.config.voters) {
         if (voter.id === context.self) continue;
@@ -108,13 +114,14 @@ export class Election {
     const { config } = this.raft;
     if (isVoter(config, id)) campaign.granted.add(id);
     if (campaign.granted.size < majorityOf(config)) return;
-    this.cancel();
-    if (campaign.pre) this.stand(false, false);
-    else this.raft.lead();
+    if (campaign.pre) return this.stand(false, false);
+    this.leaderFound();
+    this.raft.lead();
   }
 
-  private schedule(atLeastMs: number): void {
+  private schedule(spreads: number): void {
     const { clock, random } = this.raft.context.runtime;
-    this.dueAt = clock.now() + atLeastMs + electionSpreadMs * random.fraction();
+    const spreadMs = electionSpreadMs * 2 ** Math.min(this.fruitless, maxDoublings);
+    this.dueAt = clock.now() + spreadMs * (spreads + random.fraction());
   }
 }

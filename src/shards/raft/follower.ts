@@ -33,11 +33,11 @@ export class Follower {
     this.next = raft.log.lastIndex;
   }
 
-  /** Whether it is there, and lacks at most what is being sent to it now. */
+  /** Whether it is there, and its disk lacks at most the last moments of the log. */
   get isCaughtUp(): boolean {
     const { watched, match } = this;
     const isThere = watched.isAlive && watched.isReachable && this.epoch === watched.epoch;
-    return isThere && match > 0 && this.next > this.raft.commit;
+    return isThere && this.next > this.raft.commit && this.raft.leadership?.keepsUp(match) === true;
   }
 
   /** Sends whatever it has not been sent, as far as the window allows. */

@@ -9,6 +9,8 @@ import type { Raft } from './raft.ts';
 /** How often every group of a node is looked at. */
 export const tickMs = 150;
 const handOverTicks = 6;
+/** A disk that is further behind the commit index than this, up to twice over, does not count as a copy. */
+const maxLagTicks = 7;
 
 /** One node's term as leader of one shard. */
 export class Leadership {
@@ -24,8 +26,14 @@ export class Leadership {
   private flushing = false;
   private ticksWithoutLease = 0;
   private clockOffset: number | undefined;
+  private ticks = 0;
+  private lastCommit: number;
+  private earlierCommit: number;
 
-  constructor(private readonly raft: Raft) {}
+  constructor(private readonly raft: Raft) {
+    this.lastCommit = raft.commit;
+    this.earlierCommit = raft.commit;
+  }
 
   /** Whether its state holds every committed entry, and no other node can have become leader. */
   get canServe(): boolean {
@@ -38,7 +46,12 @@ export class Leadership {
 
   /** Whether the members or the range may change now: one change at a time, and none before the term is open. */
   get isSettled(): boolean {
-    return this.raft.leadership === this && this.takesEntries && this.raft.commit >= this.changeIndex && this.canServe;
+    return this.raft.leadership === this && this.takesEntries && this.raft.commit >= this.changeIndex;
+  }
+
+  /** False if the followers commit without this node, because its own disk is stuck. */
+  get isCaughtUp(): boolean {
+    return this.durableIndex === 0 ? this.ticks < maxLagTicks : this.keepsUp(this.durableIndex);
   }
 
   /** The median of the voters' wall clocks, so that one wrong clock in three moves nothing. */
@@ -62,6 +75,10 @@ export class Leadership {
       if (isVoter && epoch !== undefined && watched.supports(epoch, now, wall)) supporters++;
     }
     return supporters >= this.majority;
+  }
+
+  keepsUp(storedIndex: number): boolean {
+    return storedIndex >= this.earlierCommit;
   }
 
   open(): void {
@@ -115,6 +132,7 @@ export class Leadership {
   tick(): void {
     const { raft } = this;
     this.clockOffset = undefined;
+    if (++this.ticks % maxLagTicks === 0) [this.earlierCommit, this.lastCommit] = [this.lastCommit, raft.commit];
     if (this.heir && ++this.heir.ticks > handOverTicks) this.heir = undefined;
     this.raiseFloor();
     for (const follower of this.followers) follower.tick();

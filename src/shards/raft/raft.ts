@@ -85,6 +85,7 @@ export class Raft {
   /** Starts afresh from a committed point: a founding, a split, a snapshot, a checkpoint or a removal. */
   reset(base: Point, config: Config): void {
     this.stepDown();
+    this.election.leaderLost();
     this.log = new Log(base);
     this.commit = base.index;
     this.committedConfig = config;
@@ -127,7 +128,7 @@ export class Raft {
     if (term < this.term) return undefined;
     if (term > this.term) this.enterTerm(term);
     invariant(!this.leadership, 'a term has one leader');
-    this.election.cancel();
+    this.election.leaderFound();
     this.leader = from;
     this.pledge = this.context.peers.support.pledge(from);
     return this.pledge.epoch;
@@ -186,8 +187,8 @@ export class Raft {
 
   onProbe({ term, last }: Probe, from: Peer): void {
     if (this.tellIfRemoved(from, last) || (this.leadership && term === this.term)) return;
-    // A candidate may yet lead in its present term, but then nobody follows it in that term so far.
-    if (term < this.term || !this.election.isStanding) {
+    // The notice may arrive late, so it is sent only for a term that this node can never again win.
+    if (term < this.term || (term === this.term && !this.election.isStanding)) {
       this.context.rpc.notify(from, resigned, { shard: this.shard, term });
     }
   }
