@@ -78,12 +78,20 @@ export class Shards {
         if (isVoter) this.host.peers.ask(watched);
         return isVoter && watched.isReachable && watched.load?.state === 'active';
       }) === true;
+    // When all close at once, nobody is left to win.
+    const mayWin = (voter: Peer): boolean => {
+      if (voter.id === this.host.self) return false;
+      const watched = this.host.peers.watch(voter);
+      this.host.peers.ask(watched);
+      return watched.isReachable && watched.load?.state !== 'closing';
+    };
+    const isSettled = ({ raft }: Replica): boolean => raft.hasLeader || !raft.config.voters.some(mayWin);
     const handed = new Set<Replica>();
     await tasks.retry(() => {
       const waiting = this.host.led().filter(hasHeir);
       for (const replica of waiting) handed.add(replica);
       // An heir that has not won yet may need this node's vote.
-      const isOver = waiting.length === 0 && [...handed].every(({ raft }) => raft.hasLeader || raft.isVacant);
+      const isOver = waiting.length === 0 && [...handed].every(isSettled);
       return isOver || clock.now() >= until ? true : undefined;
     }, pollMs);
   }
