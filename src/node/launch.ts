@@ -18,8 +18,8 @@ export async function launchNode(config: NodeConfig): Promise<WeftnetNode> {
       addressToAdvertise(bound, { advertise, seeds, transport: ports.transport, routes: realRoutes }),
   };
   if (config.local && dataDir !== null) {
-    const { startLocalNode } = await import('./local.ts');
-    return startLocalNode(dataDir, settings, ports, startNode);
+    const { startLocalNode } = await import('./local/worker.ts');
+    return startLocalNode(dataDir, settings, ports);
   }
   return startNode(settings, { ...ports, storage: await storageIn(dataDir) });
 }

@@ -12,6 +12,7 @@ export class Lifetime {
   private readonly releases: (() => Promise<void>)[] = [];
   private report: (error: Error | undefined) => void = () => {};
   private waitingFor = '';
+  private readonly bornAt: number;
 
   constructor(
     private readonly settings: ClientSettings,
@@ -22,6 +23,7 @@ export class Lifetime {
       logger.error({ err: error }, 'Weftnet stopped');
       this.end(error instanceof Error ? error : new Error(String(error)));
     });
+    this.bornAt = clock.now();
     this.runtime = { clock, random, logger, tasks };
     this.ended = new Promise((resolve) => {
       this.report = resolve;
@@ -53,13 +55,13 @@ export class Lifetime {
     this.settings.onWaiting?.(reason);
   };
 
-  /** Ends the life if start-up fails, is aborted, or outlasts its time. */
+  /** Ends the life if start-up fails, is aborted, or outlasts its time. A start-up in stages has one time for all. */
   async startUp<T>(timeoutMs: number | undefined, start: () => Promise<T>): Promise<T> {
-    const { tasks } = this.runtime;
+    const { clock, tasks } = this.runtime;
     const timer =
       timeoutMs === undefined || timeoutMs === Number.POSITIVE_INFINITY
         ? undefined
-        : tasks.after(timeoutMs, () => {
+        : tasks.after(this.bornAt + timeoutMs - clock.now(), () => {
             const why = this.waitingFor || 'No seed has answered.';
             this.end(new WeftnetError('UNAVAILABLE', `Gave up after ${timeoutMs} ms. ${why}`));
           });

@@ -20,8 +20,11 @@ import type { NodePorts, NodeSettings } from './settings.ts';
 const readyProbeMs = 1000;
 
 /** Wires a node's parts together, brings it into its mesh, and resolves once it can serve. */
-export function startNode(settings: NodeSettings, ports: NodePorts): Promise<MeshNode> {
-  const lifetime = new Lifetime(settings, ports);
+export function startNode(
+  settings: NodeSettings,
+  ports: NodePorts,
+  lifetime = new Lifetime(settings, ports),
+): Promise<MeshNode> {
   lifetime.hold(() => ports.storage.close());
   return lifetime.startUp(settings.timeoutMs, async () => {
     const { runtime } = lifetime;

@@ -98,7 +98,7 @@ export async function writeAtomically(path: string, text: string): Promise<void>
   await syncFolder(dirname(path));
 }
 
-async function syncFolder(path: string): Promise<void> {
+export async function syncFolder(path: string): Promise<void> {
   // Windows cannot sync a folder.
   if (process.platform === 'win32') return;
   const handle = await open(path, 'r');
