@@ -4,4 +4,5 @@ export type { Logger } from './core/ports.ts';
 export type { WaitOptions } from './core/wait-options.ts';
 export { connect, createNode } from './node/create.ts';
 export type * from './node/types.ts';
+export type * from './ownership/types.ts';
 export type * from './records/types.ts';

@@ -1,20 +1,24 @@
 import { realPorts } from '../platform/ports.ts';
 import { realSurroundings } from '../platform/surroundings.ts';
 import { clientConfig, nodeConfig } from './options.ts';
-import type { ConnectOptions, NodeOptions, WeftnetClient, WeftnetNode } from './types.ts';
+import type { AnyHandlers, ConnectOptions, Handlers, NodeOptions, WeftnetClient, WeftnetNode } from './types.ts';
 
 /** Starts a member of the mesh in this process. Resolves once it can serve, and waits until then. */
-export async function createNode(options: NodeOptions = {}): Promise<WeftnetNode> {
+export async function createNode<H extends Handlers = AnyHandlers>(
+  options: NodeOptions<H> = {},
+): Promise<WeftnetNode<H>> {
   const config = nodeConfig(options, realSurroundings);
   options.signal?.throwIfAborted();
   // Loaded here so that a process which only connects never pays for the database or the replication.
   const { launchNode } = await import('./launch.ts');
-  return launchNode(config);
+  return (await launchNode(config)) as WeftnetNode<H>;
 }
 
 /** Reaches a mesh with the same data API as a node, but holds no shard and opens no port. */
-export async function connect(options: ConnectOptions = {}): Promise<WeftnetClient> {
+export async function connect<H extends Handlers = AnyHandlers>(
+  options: ConnectOptions = {},
+): Promise<WeftnetClient<H>> {
   const { secrets, settings } = clientConfig(options, realSurroundings);
   const { startClient } = await import('./start-client.ts');
-  return startClient(settings, realPorts(secrets));
+  return (await startClient(settings, realPorts(secrets))) as WeftnetClient as WeftnetClient<H>;
 }

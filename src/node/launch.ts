@@ -9,11 +9,11 @@ import type { WeftnetNode } from './types.ts';
 
 /** Starts a node on the real ports. */
 export async function launchNode(config: NodeConfig): Promise<WeftnetNode> {
-  const { secrets, seeds, listen, advertise, expect, zone, dataDir } = config;
+  const { secrets, seeds, listen, advertise, expect, zone, handlers, dataDir } = config;
   const ports = realPorts(secrets);
   const settings: NodeSettings = {
     ...config.settings,
-    ...{ listen, expect, zone },
+    ...{ listen, expect, zone, handlers },
     advertise: (bound) =>
       addressToAdvertise(bound, { advertise, seeds, transport: ports.transport, routes: realRoutes }),
   };

@@ -1,12 +1,18 @@
-import { abortable } from '../core/abort.ts';
+import QuickLRU from 'quick-lru';
+import { Deadline } from '../core/deadline.ts';
 import { unanswered, WeftnetError } from '../core/errors.ts';
 import { hashKey, type Peer, positionOf } from '../core/ids.ts';
 import type { Runtime } from '../core/tasks.ts';
-import { timeoutOf, type WaitOptions } from '../core/wait-options.ts';
+import type { WaitOptions } from '../core/wait-options.ts';
 import { findSuccessorVia } from '../overlays/chord/remote.ts';
-import { keyBytes } from '../records/keys.ts';
-import { type Gate, HashedStore } from '../records/store.ts';
-import type { Store } from '../records/types.ts';
+import { Caller } from '../ownership/caller.ts';
+import type { OwnerLookup } from '../ownership/types.ts';
+import { keyBytes, tableOf } from '../records/keys.ts';
+import { HashedStore } from '../records/store.ts';
+import { type Access, Table } from '../records/table.ts';
+import { systemTable } from '../records/tables.ts';
+import { Topics } from '../records/topics.ts';
+import type { Store, Stream } from '../records/types.ts';
 import type { Rpc } from '../rpc/rpc.ts';
 import { findMethod } from '../shards/routing/protocol.ts';
 import { Router } from '../shards/routing/router.ts';
@@ -20,6 +26,8 @@ export type Gateway = <T>(ask: (member: Peer) => Promise<T>) => Promise<T>;
 
 /** How long `close` waits for running calls before it cuts them off. */
 const graceMs = 3000;
+/** Opening a store again gives the same one, so that its callers share their loads and take turns at updates. */
+const rememberedStores = 10_000;
 
 /** The data API, which nodes and clients share. */
 export class MeshClient implements WeftnetClient {
@@ -35,6 +43,11 @@ export class MeshClient implements WeftnetClient {
   };
   private closing: Promise<void> | undefined;
   private asking = 0;
+  private readonly watchesEnd = new AbortController();
+  private readonly access: Access;
+  private readonly stores = new QuickLRU<string, Store<unknown>>({ maxSize: rememberedStores });
+  private readonly caller: Caller;
+  private readonly topics: Topics;
 
   constructor(
     protected readonly lifetime: Lifetime,
@@ -42,12 +55,42 @@ export class MeshClient implements WeftnetClient {
     private readonly gateway: Gateway,
   ) {
     this.runtime = lifetime.runtime;
-    const routes = new Routes((place) => gateway((member) => rpc.call(member, findMethod, place)));
+    const routes = new Routes(this.runtime.tasks, (place) => gateway((member) => rpc.call(member, findMethod, place)));
     this.router = new Router(this.runtime, rpc, routes);
+    this.access = {
+      runtime: this.runtime,
+      router: this.router,
+      gate: this.gate,
+      closing: this.watchesEnd.signal,
+      cursors: 0,
+    };
+    this.caller = new Caller(this.router);
+    this.topics = new Topics(this.access);
   }
 
   store<T = unknown>(name: string): Store<T> {
-    return new HashedStore<T>(name, this.router, this.gate);
+    return this.open(name, tableOf(name));
+  }
+
+  /** A store for Weftnet's own records, which no user's name can reach. */
+  systemStore<T = unknown>(name: string): Store<T> {
+    return this.open(name, systemTable(name));
+  }
+
+  call(key: string, handler: string, argument?: unknown, options?: WaitOptions): Promise<unknown> {
+    return this.gate(() => this.caller.call(key, handler, argument, options));
+  }
+
+  lookup(key: string, options?: WaitOptions): Promise<OwnerLookup> {
+    return this.gate(() => this.caller.lookup(key, options));
+  }
+
+  broadcast(topic: string, value: unknown, options?: WaitOptions): Promise<void> {
+    return this.gate(() => this.topics.broadcast(topic, value, options));
+  }
+
+  subscribe<T = unknown>(topic: string, options?: WaitOptions): Promise<Stream<T>> {
+    return this.gate(() => this.topics.subscribe<T>(topic, options));
   }
 
   async members(options?: WaitOptions): Promise<Member[]> {
@@ -73,40 +116,51 @@ export class MeshClient implements WeftnetClient {
   protected async windDown(): Promise<void> {
     const { clock, tasks } = this.runtime;
     const until = clock.now() + graceMs;
+    this.watchesEnd.abort();
     // The first pause lets a call that is between two of its steps take the next.
     await tasks.sleep(0);
     await tasks.retry(() => (this.router.isIdle && this.asking === 0) || clock.now() > until || undefined, 10);
   }
 
-  protected readonly gate: Gate = (call) => {
+  /** Whether it still takes calls, which its own handlers and jobs may need in order to finish. */
+  protected get isFinishing(): boolean {
+    return false;
+  }
+
+  protected readonly gate: Access['gate'] = (call) => {
     try {
       if (this.runtime.tasks.stopped) throw this.runtime.tasks.signal.reason;
-      if (this.closing) throw new WeftnetError('CLOSED', 'This Weftnet node or client is closing.');
+      if (this.closing && !this.isFinishing)
+        throw new WeftnetError('CLOSED', 'This Weftnet node or client is closing.');
       return call();
     } catch (error) {
       return Promise.reject(error);
     }
   };
 
+  private open<T>(name: string, table: string): Store<T> {
+    let store = this.stores.get(table);
+    if (!store) {
+      store = new HashedStore(name, new Table(table, this.access));
+      this.stores.set(table, store);
+    }
+    return store as Store<T>;
+  }
+
   /** Repeats a question until a member answers it. */
   private ask<T>(options: WaitOptions | undefined, question: (member: Peer) => Promise<T>): Promise<T> {
     return this.gate(async () => {
-      const { tasks } = this.runtime;
-      const timeoutMs = timeoutOf(options);
-      const late = new AbortController();
-      const message = `No member of the mesh answered within ${timeoutMs} ms. Check the seeds and the network.`;
-      const timer = tasks.after(timeoutMs, () => late.abort(new WeftnetError('UNAVAILABLE', message)));
-      const attempt = (): Promise<T | undefined> => {
-        late.signal.throwIfAborted();
-        return this.gateway(question).catch(unanswered);
-      };
+      const deadline = new Deadline(this.runtime, options);
+      let isOver = false;
+      const attempt = (): Promise<T | null | undefined> | null =>
+        isOver ? null : this.gateway(question).catch(unanswered);
       this.asking++;
       try {
-        return await abortable(abortable(abortable(tasks.retry(attempt), late.signal), tasks.signal), options?.signal);
+        const late = 'no member of the mesh answered. Check the seeds and the network';
+        return (await deadline.wait(this.runtime.tasks.retry(attempt), late)) as T;
       } finally {
         this.asking--;
-        timer.cancel();
-        late.abort();
+        isOver = true;
       }
     });
   }

@@ -1,16 +1,19 @@
 import { unanswered, WeftnetError } from '../core/errors.ts';
 import type { Chord } from '../overlays/chord/chord.ts';
+import { Owner } from '../ownership/owner.ts';
+import type { OwnershipChange, Tenancy } from '../ownership/types.ts';
 import type { Rpc } from '../rpc/rpc.ts';
 import type { Shards } from '../shards/shards.ts';
 import type { Lifetime } from './lifetime.ts';
 import { MeshClient } from './mesh-client.ts';
-import type { DrainOptions, WeftnetNode } from './types.ts';
+import type { DrainOptions, Handlers, WeftnetNode } from './types.ts';
 
 /** A running member of the mesh. */
 export class MeshNode extends MeshClient implements WeftnetNode {
   readonly id: string;
   readonly address: string;
   readonly closed: Promise<Error | undefined>;
+  private readonly owner: Owner;
 
   constructor(
     lifetime: Lifetime,
@@ -18,11 +21,27 @@ export class MeshNode extends MeshClient implements WeftnetNode {
     readonly chord: Chord,
     readonly shards: Shards,
     private readonly isDurable: boolean,
+    handlers: Handlers = {},
   ) {
     super(lifetime, rpc, (ask) => ask(rpc.self));
     this.id = rpc.self.id;
     this.address = rpc.self.address;
     this.closed = lifetime.ended;
+    this.owner = new Owner(this.runtime, rpc, shards, handlers, this);
+  }
+
+  own(key: string, work: (tenancy: Tenancy) => unknown): () => void {
+    return this.owner.own(key, work);
+  }
+
+  on(event: 'ownership', listener: (change: OwnershipChange) => void): this {
+    this.owner.listen(event, listener, true);
+    return this;
+  }
+
+  off(event: 'ownership', listener: (change: OwnershipChange) => void): this {
+    this.owner.listen(event, listener, false);
+    return this;
   }
 
   drain(options?: DrainOptions): Promise<void> {
@@ -32,11 +51,17 @@ export class MeshNode extends MeshClient implements WeftnetNode {
     });
   }
 
+  protected override get isFinishing(): boolean {
+    return !this.owner.isIdle;
+  }
+
   protected override async windDown(): Promise<void> {
+    await this.owner.close(async () => {
+      // Its copies end with it, so it makes others first if it can.
+      if (!this.isDurable) await this.shards.drain({ timeoutMs: 3000 }).catch(unanswered);
+      await this.shards.handOver();
+    });
     await super.windDown();
-    // Its copies end with it, so it makes others first if it can.
-    if (!this.isDurable) await this.shards.drain({ timeoutMs: 3000 }).catch(unanswered);
-    await this.shards.handOver();
     await Promise.all([this.chord.leave(), this.shards.host.journal.checkpoint()]);
   }
 }

@@ -25,6 +25,15 @@ export const count: Rule = {
   accepts: (value) => Number.isSafeInteger(value) && (value as number) > 0,
 };
 
+export const handlers: Rule = {
+  wanted: 'a plain object whose properties are functions',
+  accepts: (value) =>
+    typeof value === 'object' &&
+    value !== null &&
+    Object.getPrototypeOf(Object.getPrototypeOf(value) ?? value) === null &&
+    Object.values(value).every((handler) => typeof handler === 'function'),
+};
+
 export const connectRules: Record<keyof ConnectOptions, Rule> = {
   secret: {
     wanted: `text of ${limits.minSecretChars} characters or more, or a list of such; \`weftnet secret\` makes one`,
@@ -54,6 +63,7 @@ export const nodeRules: Record<keyof NodeOptions, Rule> = {
     accepts: (value) => isReachable(value, 0),
   },
   expect: count,
+  handlers,
   dataDir: {
     wanted: 'the path of a folder, or null to keep everything in memory',
     accepts: (value) => value === null || isText(value),

@@ -13,7 +13,9 @@ export interface ClientConfig {
   readonly settings: ClientSettings;
 }
 
-export interface NodeConfig extends ClientConfig, Readonly<Pick<NodeOptions, 'advertise' | 'expect' | 'zone'>> {
+export interface NodeConfig
+  extends ClientConfig,
+    Readonly<Pick<NodeOptions, 'advertise' | 'expect' | 'zone' | 'handlers'>> {
   readonly listen: string;
   readonly dataDir: string | null;
   readonly local: boolean;
@@ -40,6 +42,7 @@ export function nodeConfig(options: NodeOptions, surroundings: Surroundings): No
     advertise: sources.get('advertise'),
     expect: sources.get('expect'),
     zone: sources.get('zone'),
+    handlers: options.handlers,
     dataDir: dataDir === undefined ? './weftnet-data' : dataDir,
     local,
   };

@@ -1,6 +1,7 @@
 import type { Clock, Logger, Random, Storage, Transport } from '../core/ports.ts';
 import type { ShardHost } from '../shards/host.ts';
 import type { Tuning } from '../shards/tuning.ts';
+import type { Handlers } from './types.ts';
 
 /** Options once they are checked, and merged with the environment and the defaults. */
 export interface ClientSettings {
@@ -21,6 +22,7 @@ export interface NodeSettings extends ClientSettings {
   /** False for a node that must only ever join, even when it has no seeds at the moment. */
   readonly mayFound?: boolean;
   readonly zone?: string;
+  readonly handlers?: Handlers;
   readonly tuning?: Partial<Tuning>;
   /** Lets the simulator check a node's replicas from before its first message, and not only once it serves. */
   readonly onLoaded?: (host: ShardHost) => void;

@@ -2,9 +2,9 @@ import { unanswered } from '../core/errors.ts';
 import { type Peer, positionDigits, positionOf } from '../core/ids.ts';
 import { Chord } from '../overlays/chord/chord.ts';
 import { Peers } from '../peers/peers.ts';
-import { recordMachine } from '../records/machine.ts';
 import { getMethod } from '../records/protocol.ts';
-import { serveRecordReads } from '../records/reads.ts';
+import { RecordMachine } from '../records/shard/machine.ts';
+import { serveRecords } from '../records/shard/serve.ts';
 import { Rpc } from '../rpc/rpc.ts';
 import { ShardHost } from '../shards/host.ts';
 import { Shards } from '../shards/shards.ts';
@@ -42,7 +42,7 @@ export function startNode(
     rpc.enterMesh(mesh.meshId);
 
     const peers = new Peers(runtime, rpc);
-    const host = new ShardHost(runtime, rpc, peers, storage, recordMachine, tuning);
+    const host = new ShardHost(runtime, rpc, peers, storage, (saved) => new RecordMachine(saved), tuning);
     await host.load();
     // One write makes it a member and gives it a founder's shards, so that a crash leaves it with both or neither.
     if (founders.length > 0) host.found(founders, mesh.shards);
@@ -53,7 +53,7 @@ export function startNode(
 
     const chord = new Chord(runtime, rpc, peers);
     const shards = new Shards(runtime, rpc, chord, host, settings.zone);
-    serveRecordReads(shards.service);
+    serveRecords(runtime.tasks, host, shards.service);
     peers.locate = async (id) => {
       const { member } = await chord.findSuccessor(positionOf(id));
       return member.id === id ? member : undefined;
@@ -62,7 +62,7 @@ export function startNode(
     chord.start(async () => [...(await seeds.addresses()), ...record.fields.neighbours]);
     await Promise.all([shards.start(), joinRing(lifetime, chord, founders.length > 0 ? founders.slice(0, 1) : met)]);
 
-    const node = new MeshNode(lifetime, rpc, chord, shards, storage.durable);
+    const node = new MeshNode(lifetime, rpc, chord, shards, storage.durable, settings.handlers);
     await untilServing(lifetime, node);
     return node;
   });
@@ -97,7 +97,7 @@ async function joinRing({ runtime }: Lifetime, chord: Chord, members: readonly P
 /** Any shard will do: one that has lost its majority must not keep the node from serving the rest. */
 async function untilServing({ runtime, waiting }: Lifetime, node: MeshNode): Promise<void> {
   await runtime.tasks.retry(async () => {
-    const probe = { shard: 0, place: runtime.random.hex(positionDigits), table: '' };
+    const probe = { shard: 0, place: runtime.random.hex(positionDigits), table: '', fence: undefined };
     const isServing = await node.router
       .read(getMethod, probe, { timeoutMs: readyProbeMs }, () => true)
       .catch(unanswered);

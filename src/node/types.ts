@@ -1,7 +1,28 @@
 import type { Peer } from '../core/ids.ts';
 import type { Logger } from '../core/ports.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
-import type { Store } from '../records/types.ts';
+import type { OwnerLookup, OwnershipChange, Tenancy } from '../ownership/types.ts';
+import type { Store, Stream } from '../records/types.ts';
+
+/** What a handler is told about the call that it runs. */
+export interface Call extends Tenancy {
+  readonly key: string;
+  /** Aborts when the caller stops waiting. */
+  readonly signal: AbortSignal;
+  readonly node: WeftnetNode;
+}
+
+/** Functions that run on a key's owner. Arguments and results are values, as in a store, or `undefined`. */
+export type Handlers = Readonly<Record<string, (call: Call, argument: never) => unknown>>;
+
+/** Where the handlers' types are not known. */
+export type AnyHandlers = Record<string, (call: Call, argument?: unknown) => unknown>;
+
+type CallArguments<Handler> = Handler extends (call: Call, ...rest: infer Rest) => unknown
+  ? [] extends Rest
+    ? [argument?: Rest extends [] ? undefined : Rest[0], options?: WaitOptions]
+    : [argument: Rest[0], options?: WaitOptions]
+  : never;
 
 export interface ConnectOptions extends WaitOptions {
   /** 32 characters or more. A list while rotating, the first one preferred. */
@@ -14,7 +35,7 @@ export interface ConnectOptions extends WaitOptions {
   logger?: Logger;
 }
 
-export interface NodeOptions extends ConnectOptions {
+export interface NodeOptions<H extends Handlers = Handlers> extends ConnectOptions {
   /** Default `127.0.0.1:7946`. Port 0 picks a free one. */
   listen?: string;
   /** Where other nodes reach this one. Default: found from the listening address. */
@@ -27,6 +48,8 @@ export interface NodeOptions extends ConnectOptions {
   local?: boolean;
   /** Copies of a shard are spread over zones. */
   zone?: string;
+  /** What `call` runs on a key's owner. Give every node the same. */
+  handlers?: H;
   /** Unlike other calls, `createNode` waits without limit unless this is set. */
   timeoutMs?: number;
 }
@@ -65,8 +88,20 @@ export interface MeshStatus {
 }
 
 /** What nodes and clients have in common. */
-export interface WeftnetClient extends AsyncDisposable {
+export interface WeftnetClient<H extends Handlers = AnyHandlers> extends AsyncDisposable {
   store<T = unknown>(name: string): Store<T>;
+  /** Runs a handler on the key's owner, at most once. */
+  call<Name extends keyof H & string>(
+    key: string,
+    handler: Name,
+    ...rest: CallArguments<H[Name]>
+  ): Promise<Awaited<ReturnType<H[Name]>>>;
+  /** The key's owner at this moment. */
+  lookup(key: string, options?: WaitOptions): Promise<OwnerLookup>;
+  /** Sends a value to the topic's present subscribers, in order for each sender. It is not stored. */
+  broadcast(topic: string, value: unknown, options?: WaitOptions): Promise<void>;
+  /** Resolves once it is listening. */
+  subscribe<T = unknown>(topic: string, options?: WaitOptions): Promise<Stream<T>>;
   members(options?: WaitOptions): Promise<Member[]>;
   status(options?: WaitOptions): Promise<MeshStatus>;
   readonly ring: {
@@ -82,10 +117,14 @@ export interface DrainOptions extends WaitOptions {
   onProgress?: (remaining: number) => void;
 }
 
-export interface WeftnetNode extends WeftnetClient {
+export interface WeftnetNode<H extends Handlers = AnyHandlers> extends WeftnetClient<H> {
   readonly id: string;
   /** `host:port`, as advertised. */
   readonly address: string;
+  /** Runs `work` whenever this node is or becomes the key's owner, and again if it fails. Gives a function that stops it. */
+  own(key: string, work: (tenancy: Tenancy) => unknown): () => void;
+  on(event: 'ownership', listener: (change: OwnershipChange) => void): this;
+  off(event: 'ownership', listener: (change: OwnershipChange) => void): this;
   /** Moves everything away, to leave for good. */
   drain(options?: DrainOptions): Promise<void>;
   /** Resolves when the node has stopped: to nothing after `close`, or to the error that stopped it, such as a full disk. */

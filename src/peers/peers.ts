@@ -49,8 +49,8 @@ export class Watched {
   }
 
   /** Both clocks must agree, since the monotonic one stops while a machine is suspended. */
-  supports(epoch: number, now: number, wall: number): boolean {
-    return this.epoch === epoch && now < this.until && wall < this.untilWall;
+  supportLeftMs(epoch: number | undefined, now: number, wall: number): number {
+    return this.epoch === epoch ? Math.min(this.until - now, this.untilWall - wall) : 0;
   }
 }
 

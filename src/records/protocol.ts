@@ -1,36 +1,63 @@
-import { array, bool, bytes, type Codec, optional, string, struct, uint, union } from '../core/codec.ts';
+import { array, bool, bytes, type Codec, float64, optional, string, struct, uint, union } from '../core/codec.ts';
 import { type Addressed, shardMethod } from '../shards/routing/protocol.ts';
 
 /** A record as it is stored. */
 export interface StoredRecord {
   readonly version: number;
+  /** On the shard's time; 0 for never. */
+  readonly expiresAt: number;
   readonly value: Uint8Array;
 }
 
-export const storedRecord: Codec<StoredRecord> = struct<StoredRecord>({ version: uint, value: bytes });
+export const storedRecord: Codec<StoredRecord> = struct<StoredRecord>({ version: uint, expiresAt: uint, value: bytes });
 
 /** The version of a record that does not exist. Real ones start at 1. */
 export const absent = 0;
 
+type Maybe = number | undefined;
+type Fenced = { table: string; fence: Maybe };
+
 export type Command =
-  | { kind: 'put'; table: string; ifVersion: number | undefined; value: Uint8Array }
-  | { kind: 'delete'; table: string; ifVersion: number | undefined }
+  | (Fenced & { kind: 'put'; ifVersion: Maybe; ttlMs: Maybe; keepsTtl: boolean; value: Uint8Array })
+  | (Fenced & { kind: 'delete'; ifVersion: Maybe })
+  | (Fenced & { kind: 'increment'; by: number; ttlMs: Maybe })
+  | (Fenced & { kind: 'touch'; ttlMs: number })
+  | (Fenced & { kind: 'fence' })
   /** Deletes the places in order, as far as they are still in the shard. */
-  | { kind: 'purge'; table: string; places: string[] };
+  | { kind: 'purge'; table: string; places: string[] }
+  /** Removes rows of the expiry index, with their records. With none, it only brings the shard's time up to date. */
+  | { kind: 'expire'; rows: string[] }
+  | { kind: 'watch'; table: string }
+  | { kind: 'broadcast'; value: Uint8Array }
+  /** Asks for, or renews, the sole right to load a missing record. */
+  | { kind: 'claim'; table: string; token: number; renews: boolean }
+  /** Ends a claim: with a value, with the finding that there is none, or with a failure. */
+  | { kind: 'fill'; table: string; token: number; hasFailed: boolean; ttlMs: Maybe; value: Uint8Array | undefined };
+
+const maybe = optional(uint);
+const fenced = { table: string, fence: maybe };
 
 export const command: Codec<Command> = union<Command>({
-  put: { table: string, ifVersion: optional(uint), value: bytes },
-  delete: { table: string, ifVersion: optional(uint) },
+  put: { ...fenced, ifVersion: maybe, ttlMs: maybe, keepsTtl: bool, value: bytes },
+  delete: { ...fenced, ifVersion: maybe },
+  increment: { ...fenced, by: float64, ttlMs: maybe },
+  touch: { ...fenced, ttlMs: uint },
+  fence: fenced,
   purge: { table: string, places: array(string) },
+  expire: { rows: array(string) },
+  watch: { table: string },
+  broadcast: { value: bytes },
+  claim: { table: string, token: uint, renews: bool },
+  fill: { table: string, token: uint, hasFailed: bool, ttlMs: maybe, value: optional(bytes) },
 });
 
-/** A conflict comes with the record's present version. */
-export const OutcomeCode = { done: 1, conflict: 2 } as const;
+/** `conflict` comes with the record's present version, and `fencedOut` with its fence. */
+export const OutcomeCode = { done: 1, conflict: 2, fencedOut: 3, notANumber: 4, overflow: 5 } as const;
 
-export const getMethod = shardMethod<Addressed & { table: string }, Uint8Array | undefined>(
+export const getMethod = shardMethod<Addressed & Fenced, Uint8Array | undefined>(
   100,
   'records.get',
-  { table: string },
+  fenced,
   optional(bytes),
 );
 
@@ -39,6 +66,7 @@ export interface ScanRequest extends Addressed {
   readonly table: string;
   readonly end: string;
   readonly prefix: string;
+  /** Without values, it lists all that `clear` must remove, keys that are being loaded too. */
   readonly withValues: boolean;
 }
 
@@ -57,4 +85,51 @@ export const scanMethod = shardMethod<ScanRequest, ScanPage>(
     next: string,
   }),
   'bulk',
+);
+
+export interface RecordChange {
+  readonly place: string;
+  readonly version: number;
+  /** Nothing for a deletion. */
+  readonly value: Uint8Array | undefined;
+}
+
+export const recordChanges: Codec<RecordChange[]> = array(
+  struct<RecordChange>({ place: string, version: uint, value: optional(bytes) }),
+);
+
+/** Waits for changes between `place` and `end` after a version. Without one, it asks where to start. */
+export interface PollRequest extends Addressed {
+  readonly table: string;
+  readonly end: string;
+  readonly prefix: string;
+  readonly after: Maybe;
+}
+
+export interface PollAnswer {
+  readonly changes: RecordChange[];
+  /** Nothing up to this version is missing from them. */
+  readonly upTo: number;
+  /** Where the shard ends, if that is before the end asked for. */
+  readonly end: string;
+}
+
+export const pollMethod = shardMethod<PollRequest, PollAnswer>(
+  102,
+  'records.poll',
+  { table: string, end: string, prefix: string, after: maybe },
+  struct<PollAnswer>({ changes: recordChanges, upTo: uint, end: string }),
+);
+
+/** `foundNothing` is a load that has ended without a value. */
+export interface ClaimState {
+  readonly token: number;
+  readonly foundNothing: boolean;
+}
+
+export const claimMethod = shardMethod<Addressed & { table: string }, ClaimState | undefined>(
+  103,
+  'records.claim',
+  { table: string },
+  optional(struct<ClaimState>({ token: uint, foundNothing: bool })),
 );

@@ -1,59 +1,103 @@
-import { decode, encode } from '../core/codec.ts';
-import { WeftnetError } from '../core/errors.ts';
+import { encode } from '../core/codec.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
-import type { Outcome } from '../shards/machine.ts';
-import type { Range } from '../shards/range.ts';
-import type { Router } from '../shards/routing/router.ts';
-import { partialFailure, runBulk } from './bulk.ts';
-import { keyAt, placeOf, prefixBytes, tableOf } from './keys.ts';
+import { fenceIn, invalid, listOf, requiredTtl, requireFunction, ttlIn, versionWanted } from './arguments.ts';
+import { runBulk } from './bulk.ts';
+import { clear } from './clear.ts';
+import { keyAt, placeOf, prefixBytes } from './keys.ts';
+import { Loads } from './loads.ts';
+import { existed, resultOf, written } from './outcomes.ts';
 import { ringLanes, walkRing } from './pages.ts';
-import { absent, command, getMethod, OutcomeCode, type ScanPage, scanMethod, storedRecord } from './protocol.ts';
-import type { DeleteOptions, Entry, PutOptions, ScanOptions, Store } from './types.ts';
-import { decodeValue, encodeValue } from './values.ts';
-
-/** Runs a call unless the node is closing, and turns what it throws into a rejection. */
-export type Gate = <T>(call: () => Promise<T>) => Promise<T>;
+import { type Command, command } from './protocol.ts';
+import { type Access, entryOf, type Table, valueIn } from './table.ts';
+import type * as api from './types.ts';
+import { Updates } from './updates.ts';
+import { encodeValue } from './values.ts';
+import { watch } from './watch.ts';
 
 /** The caller's side of a hashed store. */
-export class HashedStore<T> implements Store<T> {
-  private readonly table: string;
+export class HashedStore<T> implements api.Store<T> {
+  private readonly gate: Access['gate'];
+  private readonly updates: Updates;
+  private readonly loads: Loads;
 
   constructor(
     readonly name: string,
-    private readonly router: Router,
-    private readonly gate: Gate,
+    private readonly table: Table,
   ) {
-    this.table = tableOf(name);
+    this.gate = table.access.gate;
+    this.updates = new Updates(table);
+    this.loads = new Loads(table);
   }
 
-  put(key: string, value: T, options?: PutOptions): Promise<{ version: number }> {
-    return this.gate(() =>
-      this.router.write(placeOf(key), this.putCommand(value, expectedVersion(options)), options, written),
-    );
+  put(key: string, value: T, options?: api.PutOptions): Promise<{ version: number }> {
+    return this.gate(() => this.table.write(placeOf(key), this.putCommand(value, options), options, written));
   }
 
-  get(key: string, options?: WaitOptions): Promise<T | undefined> {
-    return this.gate(() => this.read(placeOf(key), options, valueIn<T>));
+  get(key: string, options?: api.ReadOptions): Promise<T | undefined> {
+    return this.gate(() => this.table.get(placeOf(key), fenceIn(options), options, valueIn<T>));
   }
 
-  getEntry(key: string, options?: WaitOptions): Promise<Entry<T> | undefined> {
-    return this.gate(() => this.read(placeOf(key), options, (record) => record && entryOf<T>(key, record)));
+  getEntry(key: string, options?: api.ReadOptions): Promise<api.Entry<T> | undefined> {
+    const finish = (record?: Uint8Array): api.Entry<T> | undefined => record && entryOf<T>(key, record);
+    return this.gate(() => this.table.get(placeOf(key), fenceIn(options), options, finish));
   }
 
-  delete(key: string, options?: DeleteOptions): Promise<boolean> {
-    return this.gate(() => this.remove(placeOf(key), expectedVersion(options), options));
+  delete(key: string, options?: api.DeleteOptions): Promise<boolean> {
+    return this.gate(() => this.table.write(placeOf(key), this.deleteCommand(options), options, existed));
   }
 
-  putMany(entries: Iterable<readonly [string, T]>, options?: WaitOptions): Promise<{ version: number }[]> {
+  increment(key: string, by = 1, options?: api.WriteOptions): Promise<number> {
+    return this.gate(() => {
+      if (!Number.isFinite(by)) throw invalid('The amount', 'a finite number', by);
+      const write: Command = {
+        kind: 'increment',
+        table: this.table.name,
+        fence: fenceIn(options),
+        by,
+        ttlMs: ttlIn(options),
+      };
+      return this.table.write(placeOf(key), write, options, resultOf);
+    });
+  }
+
+  touch(key: string, options: api.TouchOptions): Promise<boolean> {
+    return this.gate(() => {
+      const write: Command = {
+        kind: 'touch',
+        table: this.table.name,
+        fence: fenceIn(options),
+        ttlMs: requiredTtl(options?.ttlMs),
+      };
+      return this.table.write(placeOf(key), write, options, existed);
+    });
+  }
+
+  update(key: string, change: (old: T | undefined) => T | Promise<T>, options?: api.WriteOptions): Promise<T> {
+    return this.gate(() => this.updates.run(placeOf(key), change, options));
+  }
+
+  getOrLoad<Loaded extends T | undefined>(
+    key: string,
+    load: api.Loader<Loaded>,
+    options?: api.LoadOptions,
+  ): Promise<T | Loaded> {
+    return this.gate(() => {
+      requireFunction(load, 'The loader');
+      return this.loads.run(placeOf(key), () => load(key), options) as Promise<T | Loaded>;
+    });
+  }
+
+  putMany(entries: Iterable<readonly [string, T]>, options?: api.LoadOptions): Promise<{ version: number }[]> {
     return this.gate(async () => {
-      const all = listOf(entries, 'entries').map((entry) => {
-        if (!Array.isArray(entry)) throw new WeftnetError('INVALID_ARGUMENT', 'Each entry must be [key, value].');
-        return [placeOf(entry[0]), this.putCommand(entry[1], undefined)] as const;
+      const settings = { ttlMs: ttlIn(options) };
+      const all = listOf(entries, 'The entries').map((entry) => {
+        if (!Array.isArray(entry)) throw invalid('Each entry', '[key, value]', entry);
+        return [placeOf(entry[0]), encode(command, this.putCommand(entry[1], settings))] as const;
       });
       // Writes that are under way together have no order, so of equal keys only the last is sent.
       const writes = [...new Map(all)];
       const results = await runBulk(writes, {
-        run: ([place, encoded]) => this.router.write(place, encoded, options, written),
+        run: ([place, encoded]) => this.table.write(place, encoded, options, written),
         bytesOf: ([, encoded]) => encoded.length,
       });
       if (writes.length === all.length) return results;
@@ -63,23 +107,21 @@ export class HashedStore<T> implements Store<T> {
   }
 
   getMany(keys: Iterable<string>, options?: WaitOptions): Promise<(T | undefined)[]> {
-    return this.gate(() =>
-      runBulk(listOf(keys, 'keys').map(placeOf), { run: (place) => this.read(place, options, valueIn<T>) }),
-    );
+    const run = (place: string): Promise<T | undefined> => this.table.get(place, undefined, options, valueIn<T>);
+    return this.gate(() => runBulk(listOf(keys, 'The keys').map(placeOf), { run }));
   }
 
   deleteMany(keys: Iterable<string>, options?: WaitOptions): Promise<boolean[]> {
-    return this.gate(() =>
-      runBulk(listOf(keys, 'keys').map(placeOf), {
-        run: (place) => this.remove(place, undefined, options),
-        bytesOf: (place) => place.length,
-      }),
-    );
+    const encoded = encode(command, this.deleteCommand(undefined));
+    const run = (place: string): Promise<boolean> => this.table.write(place, encoded, options, existed);
+    return this.gate(() => runBulk(listOf(keys, 'The keys').map(placeOf), { run, bytesOf: (place) => place.length }));
   }
 
-  async *scan(options?: ScanOptions): AsyncIterableIterator<Entry<T>> {
+  async *scan(options?: api.ScanOptions): AsyncIterableIterator<api.Entry<T>> {
     const prefix = prefixBytes(options?.prefix);
-    for await (const { records } of walkRing((range) => this.gate(() => this.readPage(range, prefix, true, options)))) {
+    for await (const { records } of walkRing((range) =>
+      this.gate(() => this.table.page(range, prefix, true, options)),
+    )) {
       for (const { place, record } of records) {
         options?.signal?.throwIfAborted();
         yield entryOf<T>(keyAt(place), record);
@@ -87,93 +129,27 @@ export class HashedStore<T> implements Store<T> {
     }
   }
 
-  clear(options?: ScanOptions): Promise<void> {
-    return this.gate(async () => {
-      const prefix = prefixBytes(options?.prefix);
-      let hasDeleted = false;
-      const purgePage = async (range: Range): Promise<{ next: string }> => {
-        const { records, next } = await this.readPage(range, prefix, false, options);
-        const places = records.map(({ place }) => place);
-        if (!places[0]) return { next };
-        const encoded = encode(command, { kind: 'purge', table: this.table, places });
-        const count = await this.router.write(places[0], encoded, options, ({ value }) => value);
-        hasDeleted = true;
-        return { next: places[count] ?? next };
-      };
-      const lanes = ringLanes.map(async ({ start, end }) => {
-        for (let from = start; from < end; ) from = (await purgePage({ start: from, end })).next;
-      });
-      const errors = (await Promise.allSettled(lanes)).flatMap((lane) =>
-        lane.status === 'rejected' ? [lane.reason] : [],
-      );
-      if (errors.length > 0)
-        throw partialFailure(errors, hasDeleted && 'Some records are deleted and some may not be.');
-    });
+  watch(options?: api.WatchOptions): Promise<api.Stream<api.Change<T>>> {
+    return this.gate(() => watch<T>(this.table, options));
   }
 
-  private putCommand(value: T, ifVersion: number | undefined): Uint8Array {
-    return encode(command, { kind: 'put', table: this.table, ifVersion, value: encodeValue(value) });
+  clear(options?: api.ScanOptions): Promise<void> {
+    return this.gate(() => clear(this.table, ringLanes, prefixBytes(options?.prefix), options));
   }
 
-  private remove(place: string, ifVersion: number | undefined, options: WaitOptions | undefined): Promise<boolean> {
-    return this.router.write(
-      place,
-      encode(command, { kind: 'delete', table: this.table, ifVersion }),
-      options,
-      existed,
-    );
+  private putCommand(value: T, options: api.PutOptions | undefined): Command {
+    return {
+      kind: 'put',
+      table: this.table.name,
+      fence: fenceIn(options),
+      ifVersion: versionWanted(options),
+      ttlMs: ttlIn(options),
+      keepsTtl: false,
+      value: encodeValue(value),
+    };
   }
 
-  private read<R>(place: string, options: WaitOptions | undefined, finish: (record?: Uint8Array) => R): Promise<R> {
-    return this.router.read(getMethod, { shard: 0, place, table: this.table }, options, finish);
+  private deleteCommand(options: api.DeleteOptions | undefined): Command {
+    return { kind: 'delete', table: this.table.name, fence: fenceIn(options), ifVersion: versionWanted(options) };
   }
-
-  private readPage(
-    { start, end }: Range,
-    prefix: string,
-    withValues: boolean,
-    options?: WaitOptions,
-  ): Promise<ScanPage> {
-    const request = { shard: 0, place: start, table: this.table, end, prefix, withValues };
-    return this.router.read(scanMethod, request, options, (page) => page);
-  }
-}
-
-function expectedVersion(options: PutOptions | undefined): number | undefined {
-  const { ifVersion, ifAbsent } = options ?? {};
-  if (ifVersion === undefined) return ifAbsent ? absent : undefined;
-  if (ifAbsent) throw new WeftnetError('INVALID_ARGUMENT', 'Give ifVersion or ifAbsent, not both.');
-  if (Number.isSafeInteger(ifVersion) && ifVersion > 0) return ifVersion;
-  throw new WeftnetError(
-    'INVALID_ARGUMENT',
-    `ifVersion must be a version that a write gave, not ${String(ifVersion)}.`,
-  );
-}
-
-function listOf<Item>(items: Iterable<Item>, what: string): Item[] {
-  if (typeof items === 'object' && items !== null && Symbol.iterator in items) return [...items];
-  throw new WeftnetError('INVALID_ARGUMENT', `The ${what} must be an array, or another iterable that is not a string.`);
-}
-
-function resultOf({ code, value }: Outcome): number {
-  if (code === OutcomeCode.done) return value;
-  const found = value === absent ? 'does not exist' : `has version ${value}`;
-  throw new WeftnetError('CONFLICT', `The record ${found}, so nothing was written. Read it and decide again.`);
-}
-
-function written(outcome: Outcome): { version: number } {
-  return { version: resultOf(outcome) };
-}
-
-function existed(outcome: Outcome): boolean {
-  return resultOf(outcome) !== absent;
-}
-
-function valueIn<T>(record?: Uint8Array): T | undefined {
-  return record && (decodeValue(decode(storedRecord, record).value) as T);
-}
-
-function entryOf<T>(key: string, record: Uint8Array): Entry<T> {
-  const { version, value } = decode(storedRecord, record);
-  return { key, value: decodeValue(value) as T, version };
 }

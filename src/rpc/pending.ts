@@ -5,6 +5,8 @@ import type { Runtime } from '../core/tasks.ts';
 export interface Waiter<Answer> {
   /** On the monotonic clock. */
   readonly deadline: number;
+  /** An earlier one, for as long as the request still waits for a link. */
+  readonly linkDeadline?: number;
   resolve(answer: Answer): void;
   reject(error: WeftnetError): void;
 }
@@ -79,8 +81,12 @@ export class Pending<T extends { readonly waiter: Waiter<never> }> {
 
   expire(now: number, code: 'UNAVAILABLE' | 'OUTCOME_UNKNOWN', address: string): void {
     let error: WeftnetError | undefined;
-    const late = [...this.entries].filter(([, { waiter }]) => waiter.deadline <= now);
-    for (const [number] of late) {
+    const late: number[] = [];
+    for (const [number, { waiter }] of this.entries) {
+      const isUnsentAndLate = code === 'UNAVAILABLE' && (waiter.linkDeadline ?? Number.POSITIVE_INFINITY) <= now;
+      if (waiter.deadline <= now || isUnsentAndLate) late.push(number);
+    }
+    for (const number of late) {
       error ??= new WeftnetError(code, `${address} did not answer in time.`);
       this.take(number)?.waiter.reject(error);
     }

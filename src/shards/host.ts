@@ -9,7 +9,7 @@ import { Journal } from './disk/journal.ts';
 import { prefixes, readAll } from './disk/keys.ts';
 import type { Volume } from './disk/volume.ts';
 import { Volumes } from './disk/volumes.ts';
-import type { Machine } from './machine.ts';
+import type { MachineFactory } from './machine.ts';
 import { type Config, noConfig, type Point, reaches } from './raft/entries.ts';
 import type { Follower } from './raft/follower.ts';
 import { type Leadership, tickMs } from './raft/leadership.ts';
@@ -30,11 +30,14 @@ export class ShardHost implements ReplicaHome {
   readonly held = new Set<Replica>();
   mayVoteAt = 0;
   mayStand = true;
+  /** Asked again and again before a planned hand-over, by which the layer above can first finish its work. */
+  mayHandOver: (replica: Replica) => boolean = () => true;
   /** Drains that are under way or have succeeded. While there is one, the node takes on no other shard. */
   drains = 0;
   private readonly replicas = new Map<number, Replica>();
   private readonly sender: SnapshotSender;
   private readonly listeners: ((replica: Replica) => void)[] = [];
+  private readonly tickListeners: (() => void)[] = [];
   private unflushed: Leadership[] = [];
 
   constructor(
@@ -42,7 +45,7 @@ export class ShardHost implements ReplicaHome {
     readonly rpc: Rpc,
     readonly peers: Peers,
     private readonly storage: Storage,
-    readonly machine: Machine,
+    readonly newMachine: MachineFactory,
     readonly tuning: Tuning,
   ) {
     this.self = rpc.self.id;
@@ -79,7 +82,7 @@ export class ShardHost implements ReplicaHome {
     equalRanges(shards).forEach((range, shard) => {
       const voters = Array.from({ length: copies }, (_, rank) => founders[(shard + rank) % founders.length] as Peer);
       if (!voters.some((voter) => voter.id === this.self)) return;
-      const state = new ShardState(foundingState(range), this.volumes.create());
+      const state = new ShardState(foundingState(range), this.volumes.create(), this.newMachine);
       this.install(this.replica(shard), state, { index: 1, term: 0 }, { ...noConfig, voters });
     });
   }
@@ -133,6 +136,11 @@ export class ShardHost implements ReplicaHome {
   /** Called when a replica comes or goes, or its leader, members or range change. */
   onReshaped(listener: (replica: Replica) => void): void {
     this.listeners.push(listener);
+  }
+
+  /** For work that is due a few times a second, and is not worth a timer of its own. */
+  onTick(listener: () => void): void {
+    this.tickListeners.push(listener);
   }
 
   /** Gives a replica another state, or none. It is on disk before anything that the replica does next. */
@@ -205,6 +213,7 @@ export class ShardHost implements ReplicaHome {
       raft.log.compact(Math.min(raft.floor, raft.commit));
       logBytes += raft.log.bytes;
     }
+    for (const listener of this.tickListeners) listener();
     if (logBytes <= this.tuning.retainedLogBytes) return;
     // Followers that lag now need snapshots. What follows one that is under way is spared, or it could never end.
     const spare = logBytes <= 4 * this.tuning.retainedLogBytes;

@@ -10,6 +10,11 @@ export interface Outcome {
 
 /** A shard's data, as the layer above sees it. Keys come from `keyOf`, with a place inside the range. */
 export interface ShardView extends Range {
+  /** The time of the latest write in the log. It never runs backwards. */
+  readonly time: number;
+  /** The highest that `nextVersion` has given. */
+  readonly version: number;
+  readonly machine: Machine;
   get(key: string): Uint8Array | undefined;
   read(range: KeyRange, limit?: number): Promise<Page>;
 }
@@ -20,7 +25,20 @@ export interface ShardData extends ShardView {
   nextVersion(): number;
 }
 
-/** Gives writes their meaning. Every replica runs it, so it may depend on nothing but its arguments. */
+/** What only a shard's leader can do. */
+export interface Leader {
+  /** The median of the voters' clocks, which the next write will carry into the log. */
+  readonly clockTime: number;
+  /** A write of the leader's own. It is not deduplicated, so it must be harmless to repeat. */
+  submit(place: string, command: Uint8Array): Promise<void>;
+}
+
+/** Gives one shard's writes their meaning. Every replica runs it, so its outcomes may depend on the log alone. */
 export interface Machine {
   apply(shard: ShardData, place: string, command: Uint8Array): Outcome;
+  /** What it keeps in memory. A copy for another replica, or for the other half of a split, may hold more. */
+  save(forCopy: boolean): Uint8Array;
 }
+
+/** Gets no bytes for a new shard. */
+export type MachineFactory = (saved: Uint8Array) => Machine;

@@ -17,6 +17,10 @@ export function contains(range: Range, place: string): boolean {
   return place >= range.start && place < range.end;
 }
 
+export function earlier(one: string, other: string): string {
+  return [one, other][Number(other < one)] as string;
+}
+
 export function endPosition(range: Range): number {
   return range.end === afterAll ? ringSize : positionOf(range.end);
 }

@@ -2,12 +2,13 @@ import { type Codec, decode, encode, optional, string, struct, uint } from '../c
 import { invariant, WeftnetError } from '../core/errors.ts';
 import type { Peer } from '../core/ids.ts';
 import type { Volume } from './disk/volume.ts';
-import type { Machine, Outcome } from './machine.ts';
+import type { Leader, MachineFactory, Outcome } from './machine.ts';
 import { type Config, config, type Entry, EntryKind, entries, noConfig, type Point, point } from './raft/entries.ts';
 import type { Follower } from './raft/follower.ts';
 import { Raft, type RaftContext, type RaftOwner } from './raft/raft.ts';
 import { contains } from './range.ts';
 import type { Descriptor } from './routing/descriptor.ts';
+import { noTicket } from './sessions.ts';
 import { ShardState, type StoredState, storedState, type Write, write } from './shard-state.ts';
 import type { Tuning } from './tuning.ts';
 
@@ -41,7 +42,7 @@ export interface Proposer {
 /** What a replica needs from the node that holds it. */
 export interface ReplicaHome extends RaftContext {
   readonly tuning: Tuning;
-  readonly machine: Machine;
+  readonly newMachine: MachineFactory;
   current(peer: Peer): Peer;
   applied(replica: Replica): void;
   /** Its leader, its members or its range changed. */
@@ -51,7 +52,7 @@ export interface ReplicaHome extends RaftContext {
 }
 
 /** This node's copy of one shard: a Raft group, and the state that its log is applied to. */
-export class Replica implements RaftOwner {
+export class Replica implements RaftOwner, Leader {
   readonly raft: Raft;
   /** Nothing while the replica is vacant. */
   state: ShardState | undefined;
@@ -70,7 +71,7 @@ export class Replica implements RaftOwner {
       term: raft.term,
       votedFor: raft.votedFor,
       applied: raft.log.pointAt(raft.commit),
-      held: state && { volume: state.volume.id, config: raft.committedConfig, state: state.stored },
+      held: state && { volume: state.volume.id, config: raft.committedConfig, state: state.save(false) },
       tail: raft.log.from(raft.commit + 1),
     };
   }
@@ -84,8 +85,12 @@ export class Replica implements RaftOwner {
     return { shard: this.shard, start, end, epoch, term: raft.term, voters, leader };
   }
 
+  get clockTime(): number {
+    return this.raft.leadership?.time ?? 0;
+  }
+
   restore({ term, votedFor, applied, held, tail }: StoredReplica, volumeOf: (id: string) => Volume): void {
-    this.state = held && new ShardState(held.state, volumeOf(held.volume));
+    this.state = held && new ShardState(held.state, volumeOf(held.volume), this.home.newMachine);
     this.raft.reset(applied, held?.config ?? noConfig);
     this.raft.term = term;
     this.raft.votedFor = votedFor;
@@ -103,6 +108,15 @@ export class Replica implements RaftOwner {
     this.proposers.set(this.raft.leadership.propose(EntryKind.write, encode(write, proposed)), proposer);
   }
 
+  submit(place: string, command: Uint8Array): Promise<void> {
+    return new Promise((resolve, failed) => {
+      const gone = (): void => failed(new WeftnetError('UNAVAILABLE', 'The shard is changing hands.'));
+      if (!this.raft.leadership?.takesEntries) return gone();
+      const applied = (result: WriteResult): void => (result === 'moved' ? gone() : resolve());
+      this.propose({ ...noTicket, time: this.clockTime, place, command }, { applied, failed });
+    });
+  }
+
   proposeSplit(at: string, child: number): void {
     invariant(this.raft.leadership?.isSettled, 'only a settled leader splits');
     this.raft.leadership.propose(EntryKind.split, encode(split, { at, child }));
@@ -115,7 +129,7 @@ export class Replica implements RaftOwner {
     if (entry.kind === EntryKind.write) {
       const proposed = decode(write, entry.data);
       const result = contains(state, proposed.place)
-        ? (state.apply(proposed, home.machine, home.tuning.dedupWindowMs) ?? 'forgotten')
+        ? (state.apply(proposed, home.tuning.dedupWindowMs) ?? 'forgotten')
         : 'moved';
       if (this.proposers.size === 0) return;
       this.proposers.get(index)?.applied(result);

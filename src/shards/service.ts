@@ -1,6 +1,6 @@
 import { WeftnetError } from '../core/errors.ts';
 import type { ShardHost } from './host.ts';
-import type { Outcome, ShardView } from './machine.ts';
+import type { Leader, Outcome, ShardView } from './machine.ts';
 import { contains } from './range.ts';
 import type { Replica } from './replica.ts';
 import type { Descriptor } from './routing/descriptor.ts';
@@ -27,14 +27,14 @@ export class ShardService {
   /** `read` runs under the leader's lease, so what it sees at once is the latest. */
   handleRead<Body extends Addressed, Answer>(
     method: ShardMethod<Body, Answer>,
-    read: (shard: ShardView, body: Body) => Answer | Promise<Answer>,
+    read: (shard: ShardView, body: Body, leader: Leader) => NoInfer<Answer> | Promise<NoInfer<Answer>>,
   ): void {
     this.host.rpc.handle(method, (body): Reply<Answer> | Promise<Reply<Answer>> => {
       const replica = this.host.find(body.shard);
       const state = replica?.serving(body.place);
       if (!replica || !state) return this.redirect(body);
       const { end } = state;
-      const answer = read(state, body);
+      const answer = read(state, body, replica);
       if (!(answer instanceof Promise)) return { kind: 'answer', answer };
       // What this node gives up meanwhile is deleted from its disk, and a slow read could miss it.
       const isIntact = (): boolean => replica.state === state && state.end === end;
@@ -79,7 +79,7 @@ export class ShardService {
     });
   }
 
-  private redirect({ shard, place }: Addressed): Reply<never> {
+  redirect({ shard, place }: Addressed): Reply<never> {
     const asked = this.host.find(shard);
     const known: Replica[] = asked ? [asked] : [];
     if (!asked?.state || !contains(asked.state, place)) {

@@ -11,6 +11,9 @@ export interface Ticket {
   readonly stamp: number;
 }
 
+/** For a write that needs no deduplication. */
+export const noTicket: Ticket = { session: 0, sequence: 0, floor: 0, stamp: 0 };
+
 interface Result extends Outcome {
   readonly sequence: number;
 }

@@ -1,9 +1,9 @@
 import { bytes, type Codec, string, struct, uint } from '../core/codec.ts';
 import type { KeyRange } from '../core/ports.ts';
 import type { Page, Volume } from './disk/volume.ts';
-import type { Machine, Outcome, ShardData } from './machine.ts';
+import type { Machine, MachineFactory, Outcome, ShardData } from './machine.ts';
 import type { Range } from './range.ts';
-import { Sessions, type StoredSessions, storedSessions, type Ticket } from './sessions.ts';
+import { noTicket, Sessions, type StoredSessions, storedSessions, type Ticket } from './sessions.ts';
 
 /** A write as it stands in the log. */
 export interface Write extends Ticket {
@@ -29,6 +29,7 @@ export interface StoredState extends Range {
   readonly time: number;
   readonly bytes: number;
   readonly sessions: StoredSessions;
+  readonly machine: Uint8Array;
 }
 
 export const storedState: Codec<StoredState> = struct<StoredState>({
@@ -39,10 +40,12 @@ export const storedState: Codec<StoredState> = struct<StoredState>({
   time: uint,
   bytes: uint,
   sessions: storedSessions,
+  machine: bytes,
 });
 
 export function foundingState({ start, end }: Range): StoredState {
-  return { start, end, epoch: 1, version: 0, time: 0, bytes: 0, sessions: { horizon: 0, sessions: [] } };
+  const sessions = { horizon: 0, sessions: [] };
+  return { start, end, epoch: 1, version: 0, time: 0, bytes: 0, sessions, machine: new Uint8Array(0) };
 }
 
 /** What applying a shard's log has produced. Apart from `bytes`, it is the same on every replica. */
@@ -57,10 +60,12 @@ export class ShardState implements ShardData {
   /** An upper estimate of its size, since a write does not read what it replaces. */
   bytes: number;
   readonly sessions: Sessions;
+  readonly machine: Machine;
 
   constructor(
     stored: StoredState,
     readonly volume: Volume,
+    private readonly newMachine: MachineFactory,
   ) {
     this.start = stored.start;
     this.end = stored.end;
@@ -69,12 +74,22 @@ export class ShardState implements ShardData {
     this.time = stored.time;
     this.bytes = stored.bytes;
     this.sessions = new Sessions(stored.sessions);
+    this.machine = newMachine(stored.machine);
   }
 
   /** Shares its sessions with this state, so encode or copy it at once. */
-  get stored(): StoredState {
+  save(forCopy: boolean): StoredState {
     const { start, end, epoch, version, time, bytes } = this;
-    return { start, end, epoch, version, time, bytes, sessions: this.sessions.stored };
+    return {
+      start,
+      end,
+      epoch,
+      version,
+      time,
+      bytes,
+      sessions: this.sessions.stored,
+      machine: this.machine.save(forCopy),
+    };
   }
 
   get(key: string): Uint8Array | undefined {
@@ -95,7 +110,7 @@ export class ShardState implements ShardData {
   }
 
   /** Nothing if the write is too old to tell from a repeat. */
-  apply(write: Write, machine: Machine, dedupWindowMs: number): Outcome | undefined {
+  apply(write: Write, dedupWindowMs: number): Outcome | undefined {
     if (write.time > this.time) {
       const sweepMs = dedupWindowMs / 4;
       if (Math.floor(write.time / sweepMs) > Math.floor(this.time / sweepMs)) {
@@ -103,14 +118,15 @@ export class ShardState implements ShardData {
       }
       this.time = write.time;
     }
-    return this.sessions.once(write, this.time, () => machine.apply(this, write.place, write.command));
+    const run = (): Outcome => this.machine.apply(this, write.place, write.command);
+    return write.session === noTicket.session ? run() : this.sessions.once(write, this.time, run);
   }
 
   /** Keeps the places before `at`, and gives the rest. */
   split(at: string): ShardState {
     this.epoch++;
     this.bytes = Math.ceil(this.bytes / 2);
-    const right = new ShardState({ ...this.stored, start: at }, this.volume);
+    const right = new ShardState({ ...this.save(true), start: at }, this.volume, this.newMachine);
     this.end = at;
     return right;
   }

@@ -77,7 +77,7 @@ export class SnapshotSender {
     let first: Uint8Array | undefined = encode(header, {
       applied: raft.log.pointAt(commit),
       config: raft.committedConfig,
-      state: state.stored,
+      state: state.save(true),
     });
     const send = async (entries: Part['entries'], isLast: boolean): Promise<boolean> => {
       const body = { shard, term, transfer, header: first, entries, isLast };
@@ -111,7 +111,10 @@ export class SnapshotReceiver {
   constructor(
     tasks: Tasks,
     rpc: Rpc,
-    private readonly host: Pick<ShardHost, 'replica' | 'install' | 'journal' | 'volumes' | 'drains' | 'self'>,
+    private readonly host: Pick<
+      ShardHost,
+      'replica' | 'install' | 'journal' | 'volumes' | 'drains' | 'self' | 'newMachine'
+    >,
   ) {
     rpc.handle(snapshotPart, async (body, from) => {
       const taken = this.take(body, from);
@@ -159,7 +162,12 @@ export class SnapshotReceiver {
     invariant(config.voters.length > 0, 'a snapshot names its voters');
     this.arrivals.delete(shard);
     draft.keep();
-    this.host.install(replica, new ShardState({ ...state, bytes }, draft.volume), applied, config);
+    this.host.install(
+      replica,
+      new ShardState({ ...state, bytes }, draft.volume, this.host.newMachine),
+      applied,
+      config,
+    );
     return true;
   }
 

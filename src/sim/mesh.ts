@@ -16,6 +16,7 @@ export interface SimulateOptions extends WorldOptions {
   /** How many nodes found the mesh together. With 0, the first `add` founds it. */
   readonly nodes: number;
   readonly tuning?: Partial<Tuning>;
+  readonly handlers?: NodeSettings['handlers'];
   /** Dealt out to the nodes in turn. */
   readonly zones?: readonly string[];
   /** A logger for each host. */
@@ -158,6 +159,7 @@ export class SimulatedMesh {
       listen: addressOf(machine),
       advertise: (bound) => bound,
       tuning: this.options.tuning,
+      handlers: this.options.handlers,
       ...overrides,
     };
     seat.node = (await startNode(

@@ -1,19 +1,21 @@
 import { MemoryStorage } from '../core/memory-storage.ts';
 import { silentLogger } from '../core/tasks.ts';
-import { checkOptions, count } from '../node/option-rules.ts';
+import { checkOptions, count, handlers } from '../node/option-rules.ts';
 import type { NodeSettings } from '../node/settings.ts';
 import { startNode } from '../node/start.ts';
-import type { WeftnetNode } from '../node/types.ts';
+import type { AnyHandlers, Handlers, WeftnetNode } from '../node/types.ts';
 import { realPorts } from '../platform/ports.ts';
 import { realRandom } from '../platform/random.ts';
 
-export interface TestnetOptions {
+export interface TestnetOptions<H extends Handlers> {
   /** How many nodes. Default 3. */
   size?: number;
+  /** For every node. */
+  handlers?: H;
 }
 
-export interface Testnet extends AsyncDisposable {
-  readonly nodes: WeftnetNode[];
+export interface Testnet<H extends Handlers = AnyHandlers> extends AsyncDisposable {
+  readonly nodes: WeftnetNode<H>[];
   /** For `connect` and `createNode`, with the nodes' addresses as seeds. */
   readonly secret: string;
   /** Closes all nodes at once. */
@@ -21,8 +23,10 @@ export interface Testnet extends AsyncDisposable {
 }
 
 /** A mesh inside this process, on loopback and in memory, for tests. It reads no variable and no file. */
-export async function createTestnet(options: TestnetOptions = {}): Promise<Testnet> {
-  checkOptions(options, { size: count }, 'createTestnet');
+export async function createTestnet<H extends Handlers = AnyHandlers>(
+  options: TestnetOptions<H> = {},
+): Promise<Testnet<H>> {
+  checkOptions(options, { size: count, handlers }, 'createTestnet');
   const { size = 3 } = options;
   const secret = realRandom.hex(64);
   const ports = realPorts([secret]);
@@ -36,6 +40,7 @@ export async function createTestnet(options: TestnetOptions = {}): Promise<Testn
     },
     seeds: () => (size > 1 ? addresses : []),
     expect: size > 1 ? size : undefined,
+    handlers: options.handlers,
     logger: silentLogger,
     signal: failure.signal,
   };
@@ -48,5 +53,5 @@ export async function createTestnet(options: TestnetOptions = {}): Promise<Testn
   const close = async (): Promise<void> => void (await Promise.all(nodes.map((node) => node.close())));
   if (failure.signal.aborted) await close();
   failure.signal.throwIfAborted();
-  return { nodes: [...nodes], secret, close, [Symbol.asyncDispose]: close };
+  return { nodes: [...nodes] as WeftnetNode<H>[], secret, close, [Symbol.asyncDispose]: close };
 }

@@ -46,7 +46,7 @@ export class Placement {
   constructor(
     private readonly runtime: Runtime,
     private readonly rpc: Rpc,
-    private readonly host: Pick<ShardHost, 'led' | 'tuning' | 'onReshaped'>,
+    private readonly host: Pick<ShardHost, 'led' | 'tuning' | 'onReshaped' | 'mayHandOver'>,
     private readonly ledger: Ledger,
     private readonly surveys: Surveys,
     private readonly splitter: Splitter,
@@ -115,7 +115,8 @@ export class Placement {
     return true;
   }
 
-  private take({ raft, state }: Replica, step: Step): void {
+  private take(replica: Replica, step: Step): void {
+    const { raft, state } = replica;
     const { leadership, config } = raft;
     if (step.kind === 'wait' || !state || !leadership?.isSettled) return;
     this.busyRounds = 0;
@@ -124,6 +125,7 @@ export class Placement {
     const voters = without(config.voters).map((voter) => this.rpc.current(voter));
     const learners = without(config.learners);
     if (step.kind === 'handOver') {
+      if (!this.host.mayHandOver(replica)) return;
       // Counted at once, so that the shards of a closing node do not all go to one heir before the next heartbeat.
       const heir = leadership.followerOf(peer)?.watched;
       if (heir?.load) heir.load = { ...heir.load, led: heir.load.led + shareOf(state) };

@@ -66,13 +66,21 @@ export class Leadership {
     return Math.max(0, Math.round(now + this.clockOffset));
   }
 
+  /** How long the lease lasts if no more heartbeats are answered. */
+  get leaseLeftMs(): number {
+    const { clock } = this.raft.context.runtime;
+    const voters = this.followers.filter(({ isVoter }) => isVoter);
+    const left = voters.map(({ epoch, watched }) => watched.supportLeftMs(epoch, clock.now(), clock.wall()));
+    return [Number.POSITIVE_INFINITY, ...left.sort((a, b) => b - a)][this.majority - 1] as number;
+  }
+
   private get hasLease(): boolean {
     const { clock } = this.raft.context.runtime;
     const now = clock.now();
     const wall = clock.wall();
     let supporters = 1;
     for (const { isVoter, epoch, watched } of this.followers) {
-      if (isVoter && epoch !== undefined && watched.supports(epoch, now, wall)) supporters++;
+      if (isVoter && watched.supportLeftMs(epoch, now, wall) > 0) supporters++;
     }
     return supporters >= this.majority;
   }
@@ -115,6 +123,12 @@ export class Leadership {
       this.durableIndex = lastIndex;
       if (raft.leadership === this) this.advance();
     });
+  }
+
+  /** Gives up this term and stands for the next at once. */
+  standAgain(): void {
+    this.raft.loseLeader();
+    this.raft.election.takeOver(this.raft.term);
   }
 
   handOver(to: Peer): void {

@@ -1,5 +1,5 @@
 import { onAbort } from '../../core/abort.ts';
-import { WeftnetError } from '../../core/errors.ts';
+import { hasCode, WeftnetError } from '../../core/errors.ts';
 import type { Peer } from '../../core/ids.ts';
 import type { Timer } from '../../core/ports.ts';
 import { backoffMs, type Runtime } from '../../core/tasks.ts';
@@ -13,6 +13,9 @@ import type { Route, Routes } from './routes.ts';
 const linkPatienceMs = 500;
 const maxPauseMs = 100;
 const attemptsPerRefresh = 4;
+
+/** The leader is there, and refused for a reason that may pass. */
+const isPassing = (error: unknown): boolean => hasCode(error, 'OVERLOADED', 'NO_HANDLER');
 
 export interface OperationContext {
   readonly runtime: Runtime;
@@ -28,15 +31,15 @@ export interface OperationContext {
  * it costs no timer.
  */
 export class Operation<Body extends Addressed, Answer, Result> implements Waiter<Reply<Answer>> {
-  /** Of the present attempt. */
-  deadline = 0;
+  readonly deadline: number;
+  linkDeadline = 0;
   /** Whether an attempt may have taken effect. Never set for a read. */
   protected isInDoubt = false;
   private readonly timeoutMs: number;
-  private readonly endsAt: number;
   private readonly signal: AbortSignal | undefined;
   private route: Route | undefined;
-  private target: Peer | undefined;
+  /** Set while an attempt is under way. */
+  protected target: Peer | undefined;
   private failures = 0;
   private lastError: WeftnetError | undefined;
   private expiry: Timer | undefined;
@@ -48,17 +51,17 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
     private readonly method: ShardMethod<Body, Answer>,
     protected body: Body,
     options: WaitOptions | undefined,
+    /** What it is called, if it changes anything. */
+    private readonly effect: string | undefined,
     private readonly finish: (answer: Answer) => Result,
     private readonly succeed: (result: Result) => void,
     private readonly fail: (error: unknown) => void,
   ) {
     this.timeoutMs = timeoutOf(options);
-    this.endsAt = context.runtime.clock.now() + this.timeoutMs;
+    const now = context.runtime.clock.now();
+    this.deadline = now + this.timeoutMs;
+    this.linkDeadline = now + linkPatienceMs;
     this.signal = options?.signal;
-  }
-
-  protected get isWrite(): boolean {
-    return false;
   }
 
   start(): void {
@@ -83,10 +86,12 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
 
   reject(error: WeftnetError): void {
     if (this.isOver) return;
-    if (error.code !== 'OVERLOADED') this.context.routes.passOver(this.route as Route, this.target as Peer);
+    const isAbsent = hasCode(error, 'UNAVAILABLE', 'OUTCOME_UNKNOWN');
+    if (isAbsent) this.context.routes.passOver(this.route as Route, this.target as Peer);
     this.target = undefined;
+    if (!isAbsent && !isPassing(error)) return this.abandon(error);
     this.lastError = error;
-    if (error.code === 'OUTCOME_UNKNOWN' && this.isWrite) this.isInDoubt = true;
+    if (error.code === 'OUTCOME_UNKNOWN' && this.effect) this.isInDoubt = true;
     this.retry(false);
   }
 
@@ -95,11 +100,11 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
     if (this.isOver) return;
     const { tasks } = this.context.runtime;
     const interruption: unknown = this.signal?.aborted ? this.signal.reason : tasks.signal.reason;
-    if (this.isInDoubt || (this.target && this.isWrite)) {
+    if (this.isInDoubt || (this.target && this.effect)) {
       const why = interruption ? 'was interrupted' : `got no answer within ${this.timeoutMs} ms`;
-      const message = `The write ${why}, and may or may not have happened. Read the key to find out.`;
+      const message = `The ${this.effect} ${why}, and may or may not have happened.`;
       this.abandon(new WeftnetError('OUTCOME_UNKNOWN', message, { cause: interruption ?? this.lastError }));
-    } else if (interruption || this.lastError?.code === 'OVERLOADED') this.abandon(interruption ?? this.lastError);
+    } else if (interruption || isPassing(this.lastError)) this.abandon(interruption ?? this.lastError);
     else {
       const cause = this.lastError ? ` Last: ${this.lastError.message}` : '';
       const message = `No leader for this key answered within ${this.timeoutMs} ms, so nothing was done.${cause}`;
@@ -125,24 +130,26 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
     this.isOver = true;
     this.context.running--;
     this.unlisten?.();
-    if (!this.expiry) return;
-    this.expiry.cancel();
+    if (this.failures === 0) return;
+    this.expiry?.cancel();
     this.context.paused.delete(this);
   }
 
   protected retry(isLost: boolean): void {
     const { runtime, routes, paused } = this.context;
     const { clock, random, tasks } = runtime;
-    if (tasks.stopped || clock.now() >= this.endsAt) return this.stop();
-    if (!this.expiry) {
-      this.expiry = tasks.after(this.endsAt - clock.now(), () => this.stop());
-      paused.add(this);
-    }
+    if (tasks.stopped || clock.now() >= this.deadline) return this.stop();
     const failures = this.failures++;
-    const again = (): unknown =>
-      isLost || this.failures % attemptsPerRefresh === 0
-        ? Promise.race([routes.refresh(this.body.place), tasks.sleep(linkPatienceMs)]).then(() => this.attempt())
-        : this.attempt();
+    if (failures === 0) {
+      paused.add(this);
+      if (Number.isFinite(this.deadline)) this.expiry = tasks.after(this.deadline - clock.now(), () => this.stop());
+    }
+    const again = async (): Promise<void> => {
+      const isStuck = this.failures % attemptsPerRefresh === 0 && !isPassing(this.lastError);
+      if (isLost || isStuck) await routes.refresh(this.body.place);
+      this.linkDeadline = clock.now() + linkPatienceMs;
+      this.attempt();
+    };
     // The first setback is usually a stale route, which has just been put right.
     if (failures === 0) tasks.soon(again);
     else tasks.after(backoffMs(random, failures - 1, maxPauseMs), again);
@@ -150,13 +157,12 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
 
   private attempt(): void {
     if (this.isOver) return;
-    const { routes, rpc, runtime } = this.context;
+    const { routes, rpc } = this.context;
     this.route = routes.find(this.body.place);
     if (!this.route) return this.retry(true);
     const { target, descriptor } = this.route;
     this.target = target;
     this.body.shard = descriptor.shard;
-    this.deadline = rpc.isLinked(target) ? this.endsAt : Math.min(this.endsAt, runtime.clock.now() + linkPatienceMs);
     rpc.request(target, this.method, this.body, this);
   }
 }

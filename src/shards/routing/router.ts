@@ -12,7 +12,7 @@ import { Session, WriteOperation } from './write-operation.ts';
  * saves the hot path a second promise.
  */
 export class Router {
-  private readonly context: OperationContext;
+  readonly context: OperationContext;
   /** One for each 256th of the ring, so that a write stuck on one shard makes no other remember its results. */
   private readonly sessions = new Map<number, Session>();
 
@@ -36,9 +36,11 @@ export class Router {
     body: Body,
     options: WaitOptions | undefined,
     finish: (answer: Answer) => Result,
+    /** What to call it, if it also changes something in a way that is harmless to repeat. */
+    effect?: string,
   ): Promise<Result> {
     return new Promise((resolve, reject) => {
-      new Operation(this.context, method, body, options, finish, resolve, reject).start();
+      new Operation(this.context, method, body, options, effect, finish, resolve, reject).start();
     });
   }
 

@@ -45,12 +45,8 @@ export class WriteOperation<Result> extends Operation<WriteRequest, Outcome, Res
   ) {
     const stamp = Math.max(1, context.runtime.clock.wall() + session.clockOffset);
     const body = { shard: 0, place, session: session.id, sequence: 0, floor: session.floor, stamp, command };
-    super(context, writeMethod, body, options, finish, succeed, fail);
+    super(context, writeMethod, body, options, 'write', finish, succeed, fail);
     body.sequence = session.begin();
-  }
-
-  protected override get isWrite(): boolean {
-    return true;
   }
 
   protected override answered(outcome: Outcome): void {

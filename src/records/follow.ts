@@ -1,0 +1,143 @@
+import { onAbort } from '../core/abort.ts';
+import { WeftnetError } from '../core/errors.ts';
+import type { WaitOptions } from '../core/wait-options.ts';
+import type { Range } from '../shards/range.ts';
+import { type PollAnswer, pollMethod, type RecordChange } from './protocol.ts';
+import type { Table } from './table.ts';
+import type { Stream } from './types.ts';
+
+/** A range that lies in one shard, and the version up to which its changes have been seen. */
+export interface Cursor extends Range {
+  readonly after: number;
+}
+
+/** Half of what one link carries, so that watches never crowd out other requests. */
+const maxCursors = 32_768;
+
+/**
+ * Follows the changes in some ranges of a table, with one waiting request to each shard. A shard is asked again only
+ * when its last answer has been taken, so a slow consumer holds at most one page for each.
+ */
+export class Follower {
+  private readonly ended = new AbortController();
+  private readonly ready: { cursor: Cursor; changes: RecordChange[] }[] = [];
+  private readonly unlisten: (() => void)[];
+  private failure: { error: unknown } | undefined;
+  private wake: (() => void) | undefined;
+  private cursors = 0;
+
+  constructor(
+    private readonly table: Table,
+    private readonly prefix: string,
+    signal: AbortSignal | undefined,
+  ) {
+    const { closing, runtime } = table.access;
+    const failOn = (cause: AbortSignal): (() => void) => onAbort(cause, () => this.fail(cause.reason));
+    this.unlisten = [
+      onAbort(closing, () => this.close()),
+      failOn(runtime.tasks.signal),
+      ...(signal ? [failOn(signal)] : []),
+    ];
+  }
+
+  /** Resolves once every later change is sure to be seen. */
+  async open(ranges: readonly Range[], options: WaitOptions | undefined): Promise<Cursor[]> {
+    const begin = async ({ start, end }: Range): Promise<Cursor[]> => {
+      const cursors: Cursor[] = [];
+      for (let from = start; from < end; ) {
+        const answer = await this.ask({ start: from, end }, undefined, options);
+        cursors.push({ start: from, end: answer.end, after: answer.upTo });
+        from = answer.end;
+      }
+      return cursors;
+    };
+    try {
+      const cursors = (await Promise.all(ranges.map(begin))).flat();
+      if (this.table.access.cursors + cursors.length > maxCursors) {
+        const message = `This process watches over ${maxCursors} shard ranges; a prefix takes one for each shard.`;
+        throw new WeftnetError('OVERLOADED', `${message} Share one watch, or watch keys.`);
+      }
+      for (const cursor of cursors) this.add(cursor);
+      return cursors;
+    } catch (error) {
+      this.close();
+      throw error;
+    }
+  }
+
+  /** The next changes, in order for each key; nothing once it is closed. */
+  async next(): Promise<RecordChange[] | undefined> {
+    for (;;) {
+      if (this.failure) throw this.failure.error;
+      if (this.isClosed) return undefined;
+      const page = this.ready.shift();
+      if (page) {
+        this.poll(page.cursor);
+        return page.changes;
+      }
+      await new Promise<void>((resolve) => {
+        this.wake = resolve;
+      });
+    }
+  }
+
+  get isClosed(): boolean {
+    return this.ended.signal.aborted;
+  }
+
+  close(): void {
+    if (this.isClosed) return;
+    this.ended.abort();
+    this.table.access.cursors -= this.cursors;
+    this.ready.length = 0;
+    for (const unlisten of this.unlisten) unlisten();
+    this.wake?.();
+  }
+
+  private fail(error: unknown): void {
+    if (this.isClosed) return;
+    this.failure = { error };
+    this.close();
+  }
+
+  private add(cursor: Cursor): void {
+    if (this.isClosed) return;
+    this.cursors++;
+    this.table.access.cursors++;
+    this.poll(cursor);
+  }
+
+  private poll(cursor: Cursor): void {
+    const answered = ({ changes, upTo, end }: PollAnswer): void => {
+      // The other half of a split goes on from the same version, since it inherits the changes before the split.
+      if (end < cursor.end) this.add({ ...cursor, start: end });
+      const next = { start: cursor.start, end, after: upTo };
+      if (changes.length === 0) return this.poll(next);
+      this.ready.push({ cursor: next, changes });
+      this.wake?.();
+    };
+    const options = { signal: this.ended.signal, timeoutMs: Number.POSITIVE_INFINITY };
+    this.ask(cursor, cursor.after, options).then(answered, (error: unknown) => this.fail(error));
+  }
+
+  private ask({ start, end }: Range, after: number | undefined, options: WaitOptions | undefined): Promise<PollAnswer> {
+    const { table, prefix } = this;
+    return table.ask(pollMethod, { shard: 0, place: start, end, table: table.name, prefix, after }, options);
+  }
+}
+
+/** An iterator whose `return` also ends a `next` that is waiting, which a generator's would queue behind. */
+export function streamOf<T>(follower: Follower, items: AsyncGenerator<T, undefined>): Stream<T> {
+  const close = async (): Promise<void> => {
+    follower.close();
+    await items.return(undefined);
+  };
+  const stream: Stream<T> = {
+    next: () => items.next(),
+    return: () => close().then(() => ({ done: true, value: undefined })),
+    close,
+    [Symbol.asyncIterator]: () => stream,
+    [Symbol.asyncDispose]: close,
+  };
+  return stream;
+}

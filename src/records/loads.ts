@@ -1,0 +1,127 @@
+import { Deadline } from '../core/deadline.ts';
+import { unanswered } from '../core/errors.ts';
+import { backoffMs } from '../core/tasks.ts';
+import { ttlIn } from './arguments.ts';
+import { wasDone } from './outcomes.ts';
+import { claimMethod } from './protocol.ts';
+import { type Table, valueIn } from './table.ts';
+import type { LoadOptions } from './types.ts';
+import { decodeValue, encodeValue } from './values.ts';
+
+const renewEveryMs = 600;
+const maxPollMs = 50;
+
+/** How one process's turn at a missing key ended, for its other callers. `again` sends them back to the record. */
+type Ending = 'again' | 'nothing' | { readonly failure: unknown };
+
+/**
+ * Loads a missing record once for the whole mesh. One caller in each process takes part: it claims the key in the
+ * key's shard, or waits for whoever has.
+ */
+export class Loads {
+  private readonly turns = new Map<string, Promise<Ending>>();
+
+  constructor(private readonly table: Table) {}
+
+  async run<T>(place: string, load: () => unknown, options: LoadOptions | undefined): Promise<T | undefined> {
+    const ttlMs = ttlIn(options);
+    const deadline = new Deadline(this.table.access.runtime, options);
+    for (;;) {
+      const stored = await this.table.get(place, undefined, deadline, valueIn<T>);
+      if (stored !== undefined) return stored;
+      const turn = this.turns.get(place);
+      const ending = turn
+        ? await deadline.wait(turn, 'the load had not ended')
+        : await this.takeTurn(place, load, ttlMs, deadline);
+      if (ending === 'nothing') return undefined;
+      if (ending === 'again') continue;
+      if ('failure' in ending) throw ending.failure;
+      return ending.value as T;
+    }
+  }
+
+  private async takeTurn(
+    place: string,
+    load: () => unknown,
+    ttlMs: number | undefined,
+    deadline: Deadline,
+  ): Promise<Ending | { value: unknown }> {
+    let tell: (ending: Ending) => void = () => {};
+    this.turns.set(
+      place,
+      new Promise((resolve) => {
+        tell = resolve;
+      }),
+    );
+    try {
+      const { table } = this;
+      const token = Number.parseInt(table.access.runtime.random.hex(13), 16);
+      const isOurs = await table.write(
+        place,
+        { kind: 'claim', table: table.name, token, renews: false },
+        deadline,
+        wasDone,
+      );
+      const ending = isOurs
+        ? await this.load(place, token, load, ttlMs, deadline)
+        : await this.awaitOther(place, deadline);
+      // The others read the record for themselves: they may have come after a write that this value knows nothing of.
+      if (typeof ending === 'string' || 'failure' in ending) tell(ending);
+      return ending;
+    } finally {
+      this.turns.delete(place);
+      tell('again');
+    }
+  }
+
+  private async load(
+    place: string,
+    token: number,
+    load: () => unknown,
+    ttlMs: number | undefined,
+    deadline: Deadline,
+  ): Promise<Ending | { value: unknown }> {
+    const { table } = this;
+    const { tasks } = table.access.runtime;
+    const claim = { table: table.name, token };
+    const renew = (): void => {
+      renewal = tasks.after(renewEveryMs, renew);
+      tasks.spawn(() =>
+        table.write(place, { ...claim, kind: 'claim', renews: true }, { timeoutMs: 4 * renewEveryMs }, wasDone),
+      );
+    };
+    let renewal = tasks.after(renewEveryMs, renew);
+    const loading = (async () => {
+      const loaded = await load();
+      return { value: loaded === undefined ? undefined : encodeValue(loaded) };
+    })().catch((failure: unknown) => ({ failure }));
+
+    let loaded: Awaited<typeof loading> | undefined;
+    try {
+      loaded = await deadline.wait(loading, 'the loader had not returned');
+    } finally {
+      renewal.cancel();
+      const release = { ...claim, kind: 'fill', hasFailed: true, ttlMs, value: undefined } as const;
+      if (!loaded || 'failure' in loaded)
+        tasks.spawn(() => table.write(place, release, undefined, wasDone).catch(unanswered));
+    }
+    if ('failure' in loaded) return loaded;
+    const { value } = loaded;
+    if (await table.write(place, { ...claim, kind: 'fill', hasFailed: false, ttlMs, value }, deadline, wasDone)) {
+      return value ? { value: decodeValue(value) } : 'nothing';
+    }
+    const newer = await table.get(place, undefined, deadline, valueIn);
+    return { value: newer === undefined ? value && decodeValue(value) : newer };
+  }
+
+  private async awaitOther(place: string, deadline: Deadline): Promise<Ending> {
+    const { table } = this;
+    const { tasks, random } = table.access.runtime;
+    for (let polls = 0; ; polls++) {
+      const claim = await table.ask(claimMethod, { shard: 0, place, table: table.name }, deadline);
+      if (!claim) return 'again';
+      if (claim.foundNothing) return 'nothing';
+      await deadline.wait(tasks.sleep(backoffMs(random, polls, maxPollMs)), "another caller's load had not ended");
+    }
+  }
+}

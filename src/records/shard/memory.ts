@@ -1,0 +1,60 @@
+import { array, bool, decode, encode, float64, string, struct, uint } from '../../core/codec.ts';
+import { Feed, type SavedFeed, savedFeeds } from './feed.ts';
+
+export interface Claim {
+  readonly key: string;
+  readonly token: number;
+  /** On the shard's time. */
+  readonly until: number;
+  readonly foundNothing: boolean;
+}
+
+const saved = struct<{ dueAt: number; claims: Claim[]; feeds: SavedFeed[] }>({
+  dueAt: float64,
+  claims: array(struct<Claim>({ key: string, token: uint, until: uint, foundNothing: bool })),
+  feeds: savedFeeds,
+});
+
+/** A snapshot's first part must fit in a frame, so larger feeds go without their changes. */
+const maxCopiedFeedBytes = 2 ** 20;
+
+/** What a replica keeps about its records apart from the records themselves. */
+export class RecordMemory {
+  /** By the record's key in the volume. */
+  readonly claims = new Map<string, Claim>();
+  readonly feeds = new Map<string, Feed>();
+  /** No record expires before this. It is a bound and not a fact, so it may differ between replicas. */
+  dueAt = Number.POSITIVE_INFINITY;
+  /** The earliest expiry that was set since the leader began to look for the next one. */
+  private dueSinceLook = Number.POSITIVE_INFINITY;
+
+  constructor(bytes: Uint8Array) {
+    if (bytes.length === 0) return;
+    const { dueAt, claims, feeds } = decode(saved, bytes);
+    this.dueAt = dueAt;
+    for (const claim of claims) this.claims.set(claim.key, claim);
+    for (const feed of feeds) this.feeds.set(feed.table, new Feed(feed));
+  }
+
+  save(forCopy: boolean): Uint8Array {
+    let room = forCopy ? maxCopiedFeedBytes : -1;
+    const feeds = [...this.feeds].map(([table, feed]) => {
+      const fits = feed.bytes <= room;
+      if (fits) room -= feed.bytes;
+      return feed.save(table, fits);
+    });
+    return encode(saved, { dueAt: this.dueAt, claims: [...this.claims.values()], feeds });
+  }
+
+  noteExpiry(expiresAt: number): void {
+    this.dueAt = Math.min(this.dueAt, expiresAt);
+    this.dueSinceLook = Math.min(this.dueSinceLook, expiresAt);
+  }
+
+  /** Raises the bound to what `look` finds in the index, allowing for writes made while it looks. */
+  async raiseDueAt(look: () => Promise<number>): Promise<void> {
+    this.dueSinceLook = Number.POSITIVE_INFINITY;
+    const found = await look();
+    this.dueAt = Math.min(found, this.dueSinceLook);
+  }
+}

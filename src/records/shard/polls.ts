@@ -1,0 +1,88 @@
+import { encode } from '../../core/codec.ts';
+import { WeftnetError } from '../../core/errors.ts';
+import { positionDigits } from '../../core/ids.ts';
+import { limits } from '../../core/limits.ts';
+import type { Tasks } from '../../core/tasks.ts';
+import type { Leader, ShardView } from '../../shards/machine.ts';
+import { earlier } from '../../shards/range.ts';
+import { command, type PollAnswer, type PollRequest, type RecordChange } from '../protocol.ts';
+import { type Feed, feedLeaseMs, sizeOf } from './feed.ts';
+import { memoryOf } from './machine.ts';
+
+/** A quiet poll is answered after this long, or this many changes that are not its own, to keep its cursor recent. */
+const parkMs = 20_000;
+const maxSkipped = 256;
+
+/** Answers watchers' polls from the feeds, and holds a poll until there is something to tell. */
+export class Polls {
+  private readonly parked = new Map<Leader, Set<() => void>>();
+
+  constructor(private readonly tasks: Tasks) {}
+
+  async poll(shard: ShardView, request: PollRequest, leader: Leader): Promise<PollAnswer> {
+    const { table, place, prefix, after } = request;
+    const { feeds } = memoryOf(shard);
+    if ((feeds.get(table)?.until ?? 0) < Math.max(leader.clockTime, shard.time) + feedLeaseMs / 2) {
+      await leader.submit(place, encode(command, { kind: 'watch', table }));
+    }
+    const feed = feeds.get(table);
+    const end = earlier(request.end, shard.end);
+    if (!feed) throw new WeftnetError('UNAVAILABLE', 'The watch lapsed as it was set up.');
+    if (after === undefined) return { changes: [], upTo: shard.version, end };
+    const matches = (change: RecordChange): boolean =>
+      change.place >= place && change.place < end && change.place.startsWith(prefix, positionDigits);
+    const answer = collect(shard, feed, after, matches, end);
+    // The caller must hear of a split at once, to start on the other half.
+    if (answer.changes.length > 0 || end < request.end) return answer;
+    const upTo = await this.park(feed, leader, answer.upTo, matches);
+    return feeds.get(table) === feed ? collect(shard, feed, upTo, matches, end) : { changes: [], upTo, end };
+  }
+
+  /** Sends a shard's watchers on their way, when its leader or its range changes. */
+  release(leader: Leader): void {
+    for (const wake of this.parked.get(leader) ?? []) wake();
+  }
+
+  /** Gives the version up to which nothing matched. */
+  private park(feed: Feed, leader: Leader, from: number, matches: (change: RecordChange) => boolean): Promise<number> {
+    return new Promise((resolve) => {
+      const parked = this.parked.get(leader) ?? new Set();
+      let upTo = from;
+      let skipped = 0;
+      const listen = (change: RecordChange): void => {
+        if (matches(change) || ++skipped > maxSkipped) wake();
+        else upTo = change.version;
+      };
+      const wake = (): void => {
+        timer.cancel();
+        feed.listeners.delete(listen);
+        if (parked.delete(wake) && parked.size === 0) this.parked.delete(leader);
+        resolve(upTo);
+      };
+      const timer = this.tasks.after(parkMs, wake);
+      feed.listeners.add(listen);
+      this.parked.set(leader, parked.add(wake));
+    });
+  }
+}
+
+function collect(
+  shard: ShardView,
+  feed: Feed,
+  after: number,
+  matches: (change: RecordChange) => boolean,
+  end: string,
+): PollAnswer {
+  if (after < feed.floor) {
+    throw new WeftnetError('WATCH_GAP', 'The watcher fell behind and may have missed changes. Start it again.');
+  }
+  const changes: RecordChange[] = [];
+  let bytes = 0;
+  for (const change of feed.after(after)) {
+    if (!matches(change)) continue;
+    changes.push(change);
+    bytes += sizeOf(change);
+    if (bytes >= limits.pageBytes) return { changes, upTo: change.version, end };
+  }
+  return { changes, upTo: Math.max(after, shard.version), end };
+}

@@ -1,0 +1,57 @@
+import { WeftnetError } from '../core/errors.ts';
+import { timeoutOf } from '../core/wait-options.ts';
+import type { Range } from '../shards/range.ts';
+import { type Cursor, Follower, streamOf } from './follow.ts';
+import { keyAt, placeOf, prefixBytes } from './keys.ts';
+import { ringLanes } from './pages.ts';
+import { entryOf, type Table } from './table.ts';
+import type { Change, Stream, WatchOptions } from './types.ts';
+import { decodeValue } from './values.ts';
+
+export function onlyPlace(place: string): Range {
+  return { start: place, end: `${place}\0` };
+}
+
+export async function watch<T>(table: Table, options: WatchOptions | undefined): Promise<Stream<Change<T>>> {
+  const { key, prefix: prefixText, initial, signal } = options ?? {};
+  if (key !== undefined && prefixText !== undefined) {
+    throw new WeftnetError('INVALID_ARGUMENT', 'Watch a key or a prefix, not both.');
+  }
+  const prefix = prefixBytes(prefixText);
+  const ranges = key === undefined ? ringLanes : [onlyPlace(placeOf(key))];
+  timeoutOf(options);
+  const follower = new Follower(table, prefix, signal);
+  const cursors = await follower.open(ranges, options);
+
+  /** Existing entries that are newer than their cursor, whose older changes must not follow them. */
+  const ahead = new Map<string, number>();
+  async function* existing({ start, end, after }: Cursor): AsyncGenerator<Change<T>> {
+    for (let from = start; from < end && !follower.isClosed; ) {
+      const { records, next } = await table.page({ start: from, end }, prefix, true, options);
+      for (const { place, record } of records) {
+        const { key, value, version } = entryOf<T>(keyAt(place), record);
+        if (version > after) ahead.set(place, version);
+        yield { type: 'put', key, value, version };
+      }
+      from = next;
+    }
+  }
+  async function* all(): AsyncGenerator<Change<T>, undefined> {
+    try {
+      if (initial) for (const cursor of cursors) yield* existing(cursor);
+      for (let changes = await follower.next(); changes; changes = await follower.next()) {
+        for (const { place, version, value } of changes) {
+          if (follower.isClosed) break;
+          if (ahead.size > 0 && version <= (ahead.get(place) ?? 0)) continue;
+          const key = keyAt(place);
+          yield value
+            ? { type: 'put', key, value: decodeValue(value) as T, version }
+            : { type: 'delete', key, value, version };
+        }
+      }
+    } finally {
+      follower.close();
+    }
+  }
+  return streamOf(follower, all());
+}

@@ -1,0 +1,85 @@
+import { expect, test } from 'vitest';
+import { simulate } from '../../src/sim/mesh.ts';
+
+async function setUp(seed) {
+  const mesh = await simulate({ nodes: 5, seed, tuning: { initialShards: 8 } });
+  const loads = [];
+  const loader =
+    (name, delayMs, result = name) =>
+    async () => {
+      loads.push(name);
+      await new Promise((resolve) => mesh.world.clock.after(delayMs, resolve));
+      if (result instanceof Error) throw result;
+      return result ?? undefined;
+    };
+  return { mesh, loads, loader, at: (index) => mesh.node(index).store('cache') };
+}
+
+const thousand = (work) => Promise.all(Array.from({ length: 1000 }, (_, index) => work(index % 5)));
+
+test('1,000 callers on five nodes share one load, however long it takes', async () => {
+  const { mesh, loads, loader, at } = await setUp(1);
+  const values = await mesh.run(
+    thousand((node) => at(node).getOrLoad('key', loader('value', 7000), { ttlMs: 60_000 })),
+  );
+  expect(loads).toEqual(['value']);
+  expect(new Set(values)).toEqual(new Set(['value']));
+  expect((await mesh.run(at(0).getEntry('key'))).expiresAt).toBeGreaterThan(0);
+});
+
+test('a load that finds nothing is shared too, and stores nothing', async () => {
+  const { mesh, loads, loader, at } = await setUp(2);
+  const values = await mesh.run(thousand((node) => at(node).getOrLoad('key', loader('none', 200, null))));
+  expect([loads, new Set(values)]).toEqual([['none'], new Set([undefined])]);
+  expect(await mesh.run(at(1).getOrLoad('key', loader('later', 0)))).toBe('later');
+});
+
+test.each(['crash', 'pause'])('another caller takes over after a %s of the loader', async (fault) => {
+  const { mesh, loader, at } = await setUp(3);
+  at(0)
+    .getOrLoad('key', loader('first', 6000))
+    .catch(() => {});
+  await mesh.runFor(100);
+  const waiting = at(1).getOrLoad('key', loader('second', 10));
+  mesh[fault](0);
+  expect(await mesh.run(waiting)).toBe('second');
+  if (fault === 'pause') mesh.resume(0);
+  await mesh.runFor({ seconds: 10 });
+  expect(await mesh.run(at(2).get('key'))).toBe('second');
+});
+
+test('a failed load reaches its own callers, and another node tries', async () => {
+  const { mesh, loader, at } = await setUp(4);
+  const failing = [0, 0].map(() =>
+    at(0)
+      .getOrLoad('key', loader('bad', 100, new Error('down')))
+      .catch((error) => error.message),
+  );
+  await mesh.runFor(20);
+  expect(await mesh.run(Promise.all([...failing, at(1).getOrLoad('key', loader('good', 0))]))).toEqual([
+    'down',
+    'down',
+    'good',
+  ]);
+});
+
+test.each([
+  ['put', (store) => store.put('key', 'written'), 'written'],
+  ['delete', (store) => store.delete('key'), undefined],
+  ['clear', (store) => store.clear(), undefined],
+])('a %s during the load keeps its result out of the store', async (_, write, left) => {
+  const { mesh, loader, at } = await setUp(5);
+  const loading = at(0).getOrLoad('key', loader('stale', 1500));
+  await mesh.runFor(100);
+  await mesh.run(write(at(1)));
+  expect(await mesh.run(loading)).toBe(left ?? 'stale');
+  expect(await mesh.run(at(2).get('key'))).toBe(left);
+});
+
+test('a caller that comes after a delete is not given the load from before it', async () => {
+  const { mesh, loader, at } = await setUp(6);
+  at(0).getOrLoad('key', loader('stale', 500));
+  await mesh.runFor(100);
+  await mesh.run(at(1).delete('key'));
+  expect(await mesh.run(at(0).getOrLoad('key', loader('fresh', 0)))).toBe('fresh');
+});

@@ -1,0 +1,151 @@
+import { expect, test } from 'vitest';
+import { simulate } from '../../src/sim/mesh.ts';
+
+const tuning = { initialShards: 4 };
+
+function gather(stream) {
+  const seen = [];
+  const ended = (async () => {
+    for await (const item of stream) seen.push(item);
+  })();
+  return { seen, ended };
+}
+
+test('a watch sees its own keys change, expiry included, and nothing from before', async () => {
+  const mesh = await simulate({ nodes: 3, seed: 1, tuning });
+  const store = mesh.node(0).store('rooms');
+  const watcher = (await mesh.client()).store('rooms');
+  await mesh.run(store.put('a/old', 0));
+  const byPrefix = gather(await mesh.run(watcher.watch({ prefix: 'a/' })));
+  const byKey = gather(await mesh.run(watcher.watch({ key: 'é' })));
+  const { version } = await mesh.run(store.put('a/1', { n: 1 }));
+  await mesh.run(async () => {
+    await store.put('b/1', 1);
+    await mesh.node(0).store('other').put('a/1', 1);
+    await store.delete('a/1');
+    await store.delete('a/never');
+    await store.put('é', 1, { ttlMs: 500 });
+    await store.put('éé', 1);
+  });
+  await mesh.runFor({ seconds: 1 });
+  expect(byPrefix.seen).toMatchObject([
+    { type: 'put', key: 'a/1', value: { n: 1 }, version },
+    { type: 'delete', key: 'a/1' },
+  ]);
+  expect(byKey.seen).toMatchObject([
+    { type: 'put', key: 'é' },
+    { type: 'delete', key: 'é' },
+  ]);
+});
+
+test('D6: a watcher misses nothing through splits, moves and failovers', async () => {
+  const mesh = await simulate({ nodes: 4, seed: 2, tuning: { ...tuning, splitBytes: 4000 } });
+  const store = (await mesh.client()).store('counts');
+  const keys = Array.from({ length: 40 }, (_, index) => `key-${index}`);
+  const { seen } = gather(await mesh.run((await mesh.client()).store('counts').watch()));
+  let rounds = 0;
+  let isWriting = true;
+  const writing = (async () => {
+    for (; isWriting; rounds++) {
+      await Promise.all([...keys.map((key) => store.increment(key)), store.put(`filler-${rounds}`, 'x'.repeat(300))]);
+      await new Promise((resolve) => mesh.world.clock.after(100, resolve));
+    }
+  })();
+  await mesh.runFor({ seconds: 2 });
+  mesh.crash(0);
+  await mesh.runFor({ seconds: 4 });
+  await mesh.restart(0);
+  await mesh.add();
+  await mesh.run(mesh.node(1).drain());
+  await mesh.runFor({ seconds: 3 });
+  await mesh.run(mesh.node(2).close());
+  await mesh.runFor({ seconds: 3 });
+  isWriting = false;
+  await mesh.run(writing);
+  await mesh.runFor(500);
+
+  expect((await mesh.run(mesh.node(3).status())).shards).toBeGreaterThan(8);
+  const expected = Array.from({ length: rounds }, (_, index) => index + 1);
+  for (const key of keys)
+    expect(seen.filter((change) => change.key === key).map(({ value }) => value)).toEqual(expected);
+});
+
+test('D6: a watcher that falls too far behind is told so', async () => {
+  const mesh = await simulate({ nodes: 3, seed: 3, tuning });
+  const store = mesh.node(0).store('counts');
+  const stream = await mesh.run(store.watch({ key: 'key' }));
+  for (let write = 0; write < 3; write++) await mesh.run(store.increment('key'));
+  await mesh.runFor({ minutes: 3 });
+  const { seen, ended } = gather(stream);
+  await expect(mesh.run(ended)).rejects.toMatchObject({ code: 'WATCH_GAP' });
+  expect(seen.map(({ value }) => value)).toEqual([1]);
+});
+
+test('a quiet watch lasts for as long as it is wanted', async () => {
+  const mesh = await simulate({ nodes: 3, seed: 4, tuning });
+  const store = (await mesh.client()).store('counts');
+  const { seen } = gather(await mesh.run(store.watch({ key: 'key' })));
+  await mesh.runFor({ minutes: 5 });
+  mesh.crash((await mesh.run(mesh.node(0).lookup('key'))).owner);
+  await mesh.run(store.put('key', 1));
+  await mesh.runFor(500);
+  expect(seen).toMatchObject([{ value: 1 }]);
+});
+
+test('initial entries come first, and no older change follows one', async () => {
+  const mesh = await simulate({ nodes: 3, seed: 5, tuning });
+  const store = mesh.node(0).store('counts');
+  await mesh.run(
+    store.putMany([
+      ['still', 7],
+      ['busy', 0],
+    ]),
+  );
+  const stream = await mesh.run(store.watch({ initial: true }));
+  for (let write = 0; write < 3; write++) await mesh.run(store.increment('busy'));
+  const { seen } = gather(stream);
+  await mesh.runFor(100);
+  await mesh.run(store.increment('busy'));
+  await mesh.runFor(100);
+  expect(seen.map(({ key, value }) => `${key}=${value}`).sort()).toEqual(['busy=3', 'busy=4', 'still=7']);
+});
+
+test('a watch ends when it is closed, when its node is, or with the reason of its signal', async () => {
+  const mesh = await simulate({ nodes: 3, seed: 6, tuning });
+  const client = await mesh.client();
+  const controller = new AbortController();
+  const streams = await mesh.run(
+    Promise.all([{}, {}, { signal: controller.signal }].map((options) => client.store('s').watch(options))),
+  );
+  const [closed, left, aborted] = streams.map(gather);
+  await mesh.runFor(10);
+  await streams[0].close();
+  await closed.ended;
+  controller.abort(new Error('Enough'));
+  await expect(aborted.ended).rejects.toThrow('Enough');
+  const before = mesh.world.now;
+  await mesh.run(Promise.all([client.close(), left.ended]));
+  expect(mesh.world.now - before).toBeLessThan(100);
+});
+
+test("subscribers get each sender's broadcasts once and in order, through the loss of the topic's owner", async () => {
+  const mesh = await simulate({ nodes: 5, seed: 7, tuning });
+  const clients = [await mesh.client(), await mesh.client()];
+  await mesh.run(clients[0].broadcast('lobby', 'before'));
+  const listeners = await mesh.run(Promise.all(clients.map(async (client) => gather(await client.subscribe('lobby')))));
+  const { owner } = await mesh.run(clients[0].lookup('lobby'));
+  const sent = [];
+  for (let number = 0; number < 300; number++) {
+    for (const [sender, client] of clients.entries()) sent.push(client.broadcast('lobby', { sender, number }));
+    if (number === 100) mesh.crash(owner);
+    await mesh.runFor(0.3);
+  }
+  await mesh.run(Promise.all(sent));
+  await mesh.runFor(500);
+  for (const { seen } of listeners) {
+    expect(seen).toHaveLength(600);
+    for (const sender of [0, 1]) {
+      expect(seen.filter((one) => one.sender === sender).map(({ number }) => number)).toEqual([...Array(300).keys()]);
+    }
+  }
+});
