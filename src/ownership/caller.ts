@@ -11,13 +11,22 @@ import type { OwnerLookup } from './types.ts';
 /** Follows the owner only for as long as it is certain that the handler has not run. */
 class CallOperation extends Operation<CallRequest, CallResult, unknown> {
   override stop(): void {
-    const { target, context, body } = this;
-    if (target) context.rpc.call(target, cancelMethod, body.number).catch(unanswered);
+    this.cancel();
     super.stop();
   }
 
+  override reject(error: WeftnetError): void {
+    if (error.code === 'OUTCOME_UNKNOWN') this.cancel();
+    super.reject(error);
+  }
+
+  private cancel(): void {
+    const { target, context, body } = this;
+    if (target) context.rpc.call(target, cancelMethod, body.number).catch(unanswered);
+  }
+
   protected override retry(isLost: boolean): void {
-    if (!this.isInDoubt) return super.retry(isLost);
+    if (!this.isInDoubt || this.context.runtime.clock.now() >= this.deadline) return super.retry(isLost);
     const message = "The key's owner was lost before it answered, so the call may or may not have run.";
     this.abandon(new WeftnetError('OUTCOME_UNKNOWN', message));
   }

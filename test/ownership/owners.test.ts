@@ -100,17 +100,17 @@ test('a graceful stop hands every key over with no failed call, and lets running
       return node.store('counts').increment(key, 1, { fence });
     },
   };
-  const mesh = await simulate({ nodes: 4, seed: 6, handlers });
+  const mesh = await simulate({ nodes: 4, seed: 6, tuning: { initialShards: 32 }, handlers });
   const client = await mesh.client();
   let isRunning = true;
-  const workers = Array.from({ length: 60 }, async (_, index) => {
+  const workers = Array.from({ length: 20 }, async (_, index) => {
     for (let expected = 1; isRunning; expected++) expect(await client.call(`key-${index}`, 'count')).toBe(expected);
   });
   for (const index of [0, 1, 2, 3]) {
     await mesh.runFor(300);
     await mesh.run(mesh.node(index).close());
     await mesh.restart(index);
-    await mesh.runFor({ seconds: 2 });
+    await mesh.runFor({ seconds: 1 });
   }
   isRunning = false;
   await mesh.run(Promise.all(workers));

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import { encode } from '../../core/codec.ts';
+import { memoryOf } from '../../records/shard/machine.ts';
 import type { ShardHost } from '../../shards/host.ts';
 import { config } from '../../shards/raft/entries.ts';
 import type { Replica } from '../../shards/replica.ts';
@@ -50,7 +51,13 @@ export class Safety {
     const { shard, raft, state } = replica;
     if (!state || this.digestedAt.get(replica) === raft.commit) return;
     this.digestedAt.set(replica, raft.commit);
-    const parts = [encode(storedState, { ...state.stored, bytes: 0 }), encode(config, raft.committedConfig)];
+    // The bound on the next expiry, and how far back a feed reaches, are each replica's own.
+    const { claims, feeds } = memoryOf(state);
+    const machine = Buffer.from(JSON.stringify([[...claims], [...feeds].map(([table, { until }]) => [table, until])]));
+    const parts = [
+      encode(storedState, { ...state.save(false), bytes: 0, machine }),
+      encode(config, raft.committedConfig),
+    ];
     const digest = raft.log.termAt(raft.commit) + hash('sha1', Buffer.concat(parts));
     const point = `entry ${raft.commit} of shard ${shard}`;
     if ((this.digests.get(point) ?? digest) !== digest) this.violated(`replicas disagree: after ${point}`);
