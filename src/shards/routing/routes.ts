@@ -30,10 +30,6 @@ export class Routes {
     return this.table.find(place);
   }
 
-  voters(): Peer[] {
-    return this.table.all.flatMap(({ descriptor }) => descriptor.voters);
-  }
-
   learn(descriptors: readonly Descriptor[]): void {
     for (const descriptor of descriptors) {
       const { voters, leader } = descriptor;
