@@ -7,7 +7,6 @@ export const leaseMs = 2000;
 /** A promise to one peer: not to vote against it, in any shard where it was accepted as leader during this epoch. */
 export interface Pledge {
   readonly epoch: number;
-  readonly life: string;
   until: number;
 }
 
@@ -23,7 +22,7 @@ export class Support {
     // Epochs are only compared for equality, so a random start keeps them apart across restarts without a write.
     this.lastEpoch = Math.floor(runtime.random.fraction() * 2 ** 48);
     runtime.tasks.every(10 * leaseMs, () => {
-      for (const [id, pledge] of this.pledges) if (!this.holds(pledge)) this.pledges.delete(id);
+      for (const [life, pledge] of this.pledges) if (!this.holds(pledge)) this.pledges.delete(life);
     });
   }
 
@@ -33,12 +32,11 @@ export class Support {
 
   /** The pledge that holds now, made anew if there is none. */
   pledge(to: Identity): Pledge {
-    const current = this.pledges.get(to.id);
-    if (current?.life === to.life && this.holds(current)) return current;
-    // A restart ends the leases of the life before it.
-    if (current) current.until = Number.NEGATIVE_INFINITY;
-    const fresh = { epoch: ++this.lastEpoch, life: to.life, until: this.runtime.clock.now() + leaseMs };
-    this.pledges.set(to.id, fresh);
+    // Each life has its own: a late message from an earlier one must neither end nor renew that of the present one.
+    const current = this.pledges.get(to.life);
+    if (current && this.holds(current)) return current;
+    const fresh = { epoch: ++this.lastEpoch, until: this.runtime.clock.now() + leaseMs };
+    this.pledges.set(to.life, fresh);
     return fresh;
   }
 

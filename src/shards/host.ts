@@ -102,6 +102,7 @@ export class ShardHost implements ReplicaHome {
     rpc.on(messages.resigned, ({ shard, term }, from) => this.find(shard)?.raft.onResigned(term, from));
     rpc.on(messages.removed, ({ shard, asOf }) => this.vacate(this.replica(shard), asOf));
     new SnapshotReceiver(this.runtime.tasks, rpc, this);
+    for (const { raft } of this.held) raft.resignPastLife();
     this.runtime.tasks.every(tickMs, () => this.tick());
     await this.volumes.resume(this.storage);
   }

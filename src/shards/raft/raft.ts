@@ -193,6 +193,15 @@ export class Raft {
     }
   }
 
+  /** A restart has ended any lease that this node held, so its followers need not wait that out. */
+  resignPastLife(): void {
+    const { shard, term, context } = this;
+    if (this.votedFor !== context.self) return;
+    for (const voter of this.config.voters) {
+      if (voter.id !== context.self) context.rpc.notify(voter, resigned, { shard, term });
+    }
+  }
+
   onResigned(term: number, from: Peer): void {
     if (term === this.term && from.id === this.leader?.id) this.loseLeader();
   }
