@@ -1,5 +1,6 @@
 // Faults that once broke something, each cut down to its cause.
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { probe } from '../../src/shards/raft/messages.ts';
 import { oneShard } from './one-shard.ts';
 
 test('a follower whose answer was lost still hears of the last commit', async () => {
@@ -13,4 +14,28 @@ test('a follower whose answer was lost still hears of the last commit', async ()
   await mesh.run(store.put('k', 2));
   await mesh.runFor(2000);
   expect(replica(followers[0]).raft.commit).toBe(replica(leader).raft.commit);
+});
+
+test('a late heartbeat from an earlier life of the leader frees nobody from the present lease', async () => {
+  const { leader, followers, replica } = await oneShard();
+  followers[0].shards.host.peers.support.renew({ ...leader.rpc.self, life: 'earlier' });
+  expect(replica(leader).raft.leadership.canServe).toBe(true);
+  expect(replica(followers[0]).raft.hasLeader).toBe(true);
+});
+
+test('a leader that is back at once from a crash spares the others the wait for its lease', async () => {
+  const { mesh, leader, followers } = await oneShard();
+  mesh.reboot(leader);
+  await mesh.run(followers[0].store('s').put('k', 1, { timeoutMs: 1000 }));
+});
+
+test('a node does not renounce a term that it has yet to reach, and may still win', async () => {
+  const { mesh, followers, replica } = await oneShard();
+  const [asker, asked] = followers;
+  const { raft } = replica(asker);
+  const heard = vi.spyOn(raft, 'onResigned');
+  for (const term of [raft.term + 1, raft.term])
+    asker.rpc.notify(asked, probe, { shard: 0, term, last: raft.log.last });
+  await mesh.runFor(100);
+  expect(heard.mock.calls.map(([term]) => term)).toEqual([raft.term]);
 });
