@@ -27,7 +27,7 @@ export interface Operation extends Call {
 export class History {
   readonly operations: Operation[] = [];
 
-  constructor(readonly now: () => number) {}
+  constructor(private readonly now: () => number) {}
 
   /** Rejects only with an error that no fault excuses. */
   async record(call: Call, run: () => Promise<unknown>): Promise<Operation> {
@@ -43,8 +43,14 @@ export class History {
     return operation;
   }
 
-  count(outcome: Outcome): number {
-    return this.operations.filter((operation) => operation.outcome === outcome).length;
+  get outcomes(): Record<string, number> {
+    const count = (outcome: Outcome): number => this.operations.filter((one) => one.outcome === outcome).length;
+    return {
+      acknowledged: count('ok'),
+      conflicts: count('conflict'),
+      refused: count('failed'),
+      unknownOutcomes: count('unknown'),
+    };
   }
 
   toJsonLines(): string {

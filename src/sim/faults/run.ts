@@ -17,6 +17,7 @@ export const faultsForMs = 20_000;
 export const serveWithinMs = 10_000;
 export const restWithinMs = 90_000;
 const checkEveryMs = 100;
+const longestPauseMs = 1000;
 
 export interface FaultReport {
   /** Each is `kind: detail`. */
@@ -59,10 +60,8 @@ class FaultRun {
     });
     this.nemesis = new Nemesis(this.cluster, dice);
     this.history = new History(() => this.cluster.mesh.world.now);
-    const { valueBytes } = this.conditions;
-    this.traffic = new Traffic({ history: this.history, dice: new Dice(`work ${seed}`), valueBytes }, (what) =>
-      this.violated(what),
-    );
+    const context = { history: this.history, dice: new Dice(`work ${seed}`), valueBytes: this.conditions.valueBytes };
+    this.traffic = new Traffic(context, (what) => this.violated(what), longestPauseMs);
   }
 
   async run(): Promise<FaultReport> {
@@ -76,10 +75,7 @@ class FaultRun {
       history,
       timeline: this.nemesis.timeline,
       counts: {
-        acknowledged: history.count('ok'),
-        conflicts: history.count('conflict'),
-        refused: history.count('failed'),
-        unknownOutcomes: history.count('unknown'),
+        ...history.outcomes,
         elections: this.safety.elections,
         splits,
         snapshots,

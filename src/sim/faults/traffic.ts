@@ -4,7 +4,6 @@ import type { Caller, Workload, WorkloadContext } from './workloads/workload.ts'
 
 /** A caller goes on while some of its calls hang, so that one shard that is down does not idle the others. */
 const maxCallsAtOnce = 4;
-const longestPauseMs = 1000;
 
 /** Runs all the workloads through nodes and clients. */
 export class Traffic {
@@ -14,7 +13,8 @@ export class Traffic {
   constructor(
     private readonly context: WorkloadContext,
     private readonly violated: (what: string) => void,
-    private readonly pauseMs = (): number => context.dice.scale(2, longestPauseMs),
+    /** Between two calls of one caller. */
+    private readonly longestPauseMs: number,
   ) {
     this.workloads = workloads.map((create) => create(context));
   }
@@ -24,7 +24,7 @@ export class Traffic {
     let running = 0;
     const next = (): void => {
       if (this.isStopped) return;
-      client.runtime.tasks.after(this.pauseMs(), next);
+      client.runtime.tasks.after(this.context.dice.scale(2, this.longestPauseMs), next);
       if (running >= maxCallsAtOnce) return;
       running++;
       this.context.dice

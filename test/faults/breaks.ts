@@ -1,0 +1,75 @@
+// Breaks the protocol on purpose in a scratch copy, and counts the fault runs that it takes to notice.
+// Usage: npm run breaks [-- part of a break's name]
+import { execFileSync } from 'node:child_process';
+import { cpSync, mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+
+const root = fileURLToPath(new URL('../..', import.meta.url));
+const mostSeeds = 300;
+
+/** Each is a file under src/, some text in it, and what takes its place. */
+const breaks: Record<string, [file: string, sound: string, broken: string]> = {
+  'acknowledge before the fsync': ['shards/host.ts', 'this.journal.afterSync(run);', 'this.runtime.tasks.soon(run);'],
+  'serve after the lease ended': ['shards/raft/leadership.ts', 'return supporters >= this.majority;', 'return true;'],
+  'forget a vote on restart': ['shards/host.ts', 'votedFor: record.votedFor', "votedFor: ''"],
+  'skip deduplication': ['shards/sessions.ts', 'results[at]?.sequence === sequence', 'false'],
+  'let a wiped node keep its id': [
+    'node/start.ts',
+    'new NodeRecord(storage, random)',
+    "new NodeRecord(storage, { hex: () => settings.listen.replace(/\\D/g, '').slice(4).padEnd(32, '0') })",
+  ],
+  'vote while a pledge holds': [
+    'shards/raft/raft.ts',
+    'this.context.peers.support.holds(this.pledge)',
+    'this.context.runtime.clock.now() < this.pledge.until - 1200',
+  ],
+  'time a lease by the monotonic clock alone': ['peers/peers.ts', ' && wall < this.untilWall', ''],
+  'vote for a candidate with a shorter log': [
+    'shards/raft/election.ts',
+    'isFree && reaches(request.last, raft.log.last)',
+    'isFree',
+  ],
+  'call a lost write unavailable': ['shards/routing/operation.ts', 'this.isInDoubt = true', 'this.isInDoubt = false'],
+  'restart versions at a split': [
+    'shards/shard-state.ts',
+    '...this.stored, start: at',
+    '...this.stored, version: 0, start: at',
+  ],
+  'keep the data of a removed replica': [
+    'shards/host.ts',
+    'if (before) this.volumes.discard(before.volume, before);',
+    '',
+  ],
+};
+
+async function hunt([file, sound, broken]: [string, string, string]): Promise<string | undefined> {
+  const copy = mkdtempSync(join(tmpdir(), 'weftnet-break-'));
+  try {
+    for (const name of ['src', 'package.json', 'tsconfig.json'])
+      cpSync(join(root, name), join(copy, name), { recursive: true });
+    symlinkSync(join(root, 'node_modules'), join(copy, 'node_modules'));
+    const path = join(copy, 'src', file);
+    const source = readFileSync(path, 'utf8');
+    if (!source.includes(sound)) throw new Error(`${file} no longer holds "${sound}". Bring the break up to date.`);
+    writeFileSync(path, source.replace(sound, broken));
+    execFileSync(join(root, 'node_modules/.bin/tsc'), ['--noCheck'], { cwd: copy });
+    const { runFaults } = await import(pathToFileURL(join(copy, 'dist/sim/faults/run.js')).href);
+    for (let seed = 1; seed <= mostSeeds; seed++) {
+      const { violations } = await runFaults(seed);
+      const kinds = new Set(violations.map((violation: string) => violation.split(':')[0]));
+      if (kinds.size > 0) return `caught by seed ${seed}: ${[...kinds].join(', ')}`;
+    }
+    return undefined;
+  } finally {
+    rmSync(copy, { recursive: true });
+  }
+}
+
+for (const [name, patch] of Object.entries(breaks)) {
+  if (!name.includes(process.argv[2] ?? '')) continue;
+  const caught = await hunt(patch);
+  console.log(`${name}: ${caught ?? `NOT CAUGHT in ${mostSeeds} seeds`}`);
+  if (!caught) process.exitCode = 1;
+}
