@@ -4,6 +4,7 @@ import { chordPaths } from './chord/paths.ts';
 import { chordStretch } from './chord/stretch.ts';
 import type { Experiment } from './experiment.ts';
 import { faults } from './faults.ts';
+import { load } from './load.ts';
 import { skipGraph } from './skip-graph/experiment.ts';
 
 /** Each becomes a subcommand of `weftnet sim`. */
@@ -12,6 +13,7 @@ export const experiments: Record<string, Experiment> = {
   'chord-failures': chordFailures,
   'chord-churn': chordChurn,
   'chord-stretch': chordStretch,
+  load,
   faults,
   'skip-graph': skipGraph,
 };
