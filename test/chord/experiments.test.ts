@@ -15,12 +15,14 @@ test('paths are as long as the paper says, and join messages grow no faster than
 });
 
 test('failures cost hops and timeouts, and never a right answer', async () => {
-  const fields = await run('chord-failures', { nodes: 80, lookups: 400, fail: [0, 0.5] });
+  const fields = await run('chord-failures', { nodes: 80, lookups: 400, fail: [0, 0.5], spread: 0 });
   for (const [intact, halved] of [fields.defaultSettings, fields.paperSettings]) {
     expect([intact.meanTimeouts, intact.wrong, halved.wrong]).toEqual([0, 0, 0]);
     expect(halved.meanTimeouts).toBeGreaterThan(0.5);
     expect(halved.meanHops).toBeGreaterThan(intact.meanHops);
   }
+  const later = await run('chord-failures', { nodes: 80, lookups: 400, fail: [0.5], spread: 20 });
+  expect(later.meanTimeouts).toBeLessThan(fields.meanTimeouts / 2);
 });
 
 test('churn that is too fast for any ring shows up as failures', async () => {

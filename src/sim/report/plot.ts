@@ -43,7 +43,7 @@ export function plotChart({ title, x, y, logX, published, measured }: Chart): st
       label: x,
       type: logX ? 'log' : 'linear',
       ticks: xs.length <= maxTicks ? xs : undefined,
-      tickFormat: ',~f',
+      tickFormat: (value: number) => value.toLocaleString('en-US'),
       labelAnchor: 'center',
       labelArrow: 'none',
       inset: 12,

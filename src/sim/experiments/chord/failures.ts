@@ -1,6 +1,6 @@
 import { type Chart, seriesOf } from '../../report/chart.ts';
 import { World } from '../../world/world.ts';
-import { type Experiment, sweep } from '../experiment.ts';
+import { count, type Experiment, sweep } from '../experiment.ts';
 import { LightNetwork } from '../light-link.ts';
 import { hourlyUpkeep, hourMs, paper, paperTables, sizes, summarize } from './measures.ts';
 import { SimulatedRing } from './ring.ts';
@@ -34,22 +34,26 @@ async function withoutEviction(seed: number, nodes: number): Promise<SimulatedRi
   return ring;
 }
 
-async function measure(ring: SimulatedRing, fail: number, lookups: number): Promise<Run> {
+async function measure(ring: SimulatedRing, fail: number, lookups: number, spreadMs = 0): Promise<Run> {
   for (let left = Math.floor(fail * ring.members.length); left > 0; left--) ring.fail(ring.anyMember());
-  return { fail, ...summarize(await ring.lookUpAtOnce(lookups)) };
+  return { fail, ...summarize(await ring.lookUpMany(lookups, spreadMs)) };
 }
 
-export const chordFailures: Experiment<{ nodes: number; lookups: number; fail: number[] }> = {
+export const chordFailures: Experiment<{ nodes: number; lookups: number; fail: number[]; spread: number }> = {
   summary: 'Lookups straight after many nodes fail at once',
-  parameters: { ...sizes, fail: sweep('the fraction of nodes that fail', 0.5, 0.9) },
+  parameters: {
+    ...sizes,
+    fail: sweep('the fraction of nodes that fail', 0.5, 0.9),
+    spread: count('the seconds over which the lookups start, at default settings', 0, 0),
+  },
 
-  async run({ seed, nodes, lookups, fail }, onProgress) {
+  async run({ seed, nodes, lookups, fail, spread }, onProgress) {
     const defaultSettings: Run[] = [];
     const paperSettings: Omit<Run, 'meanMs'>[] = [];
     for (const fraction of fail) {
       const { meanMs: _, ...untimed } = await measure(await withoutEviction(seed, nodes), fraction, lookups);
       paperSettings.push(untimed);
-      defaultSettings.push(await measure(await atDefaults(seed, nodes), fraction, lookups));
+      defaultSettings.push(await measure(await atDefaults(seed, nodes), fraction, lookups, 1000 * spread));
       onProgress(defaultSettings.length, fail.length);
     }
     const chart = (title: string, y: string, field: 'meanHops' | 'meanTimeouts'): Chart => ({
@@ -63,10 +67,11 @@ export const chordFailures: Experiment<{ nodes: number; lookups: number; fail: n
       ],
     });
     return {
-      fields: { nodes, lookups, ...defaultSettings.at(-1), defaultSettings, paperSettings },
+      fields: { nodes, lookups, spread, ...defaultSettings.at(-1), defaultSettings, paperSettings },
       method:
-        'The nodes lose power together, and every lookup starts at that instant. A timeout is a lookup sent to a ' +
-        'dead node. At default settings the nodes run the shipped RPC, and repair while the lookups are under way. ' +
+        'The nodes lose power together, and every lookup starts at that instant unless they are spread. A timeout is ' +
+        'a lookup sent to a dead node. ' +
+        'At default settings the nodes run the shipped RPC, and repair while the lookups are under way. ' +
         "With the paper's tables they use light links, and evict nobody until every lookup has been routed. " +
         "In both, unlike the paper's, a node avoids peers that it has just found silent, so lookups help each other: " +
         'with fewer lookups, each meets more timeouts.',

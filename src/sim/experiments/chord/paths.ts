@@ -34,7 +34,7 @@ export const chordPaths: Experiment<{ nodes: number; lookups: number }> = {
         await world.runFor(afterJoinMs);
       }
       const joinMessages = rounded((network.messages - before) / joins);
-      const { meanHops, wrong } = summarize(await ring.lookUpAtOnce(lookups));
+      const { meanHops, wrong } = summarize(await ring.lookUpMany(lookups));
       const paperHops = rounded(Math.log2(size) / 2 - Math.log2(Math.min(size, paperTables.successors)) / 2 + 1);
       stages.push({
         nodes: size,

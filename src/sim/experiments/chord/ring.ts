@@ -109,8 +109,14 @@ export class SimulatedRing {
     return trace;
   }
 
-  lookUpAtOnce(length: number): Promise<Trace[]> {
-    return this.world.run(Promise.all(Array.from({ length }, () => this.lookUp())));
+  /** They start at even steps over the given time, without waiting for each other. */
+  async lookUpMany(count: number, spreadMs = 0): Promise<Trace[]> {
+    const traces: Promise<Trace>[] = [];
+    while (traces.length < count) {
+      traces.push(this.lookUp());
+      if (spreadMs > 0) await this.world.runFor(spreadMs / count);
+    }
+    return this.world.run(Promise.all(traces));
   }
 
   /** A node is part of the ring a moment before its join resolves, so it may be the answer while it joins. */

@@ -31,7 +31,7 @@ async function measure({ seed, rtt, nodes, lookups }: Settings & { seed: number 
   const ring = new SimulatedRing(new World({ seed, latencyMs }), { fingerCandidates: candidates });
   await ring.growTo(nodes);
   await ring.world.runFor(settleMs);
-  const traces = await ring.lookUpAtOnce(lookups);
+  const traces = await ring.lookUpMany(lookups);
   const stretches = traces.flatMap(({ origin, position, hops }) => {
     const successor = ring.successor(position);
     if (successor === origin) return [];
