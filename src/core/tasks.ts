@@ -114,6 +114,14 @@ export class Tasks {
     return abortable(new Promise((resolve) => this.after(delayMs, resolve as () => void)), this.signal);
   }
 
+  /** Settles as `promise` does, or resolves to nothing if that takes longer. The work itself goes on. */
+  within<T>(limitMs: number, promise: Promise<T>): Promise<T | undefined> {
+    return new Promise((resolve, reject) => {
+      const timer = this.after(limitMs, () => resolve(undefined));
+      promise.then(resolve, reject).finally(timer.cancel);
+    });
+  }
+
   /** Repeats `attempt`, with pauses that double up to `maxPauseMs`, until it gives something or throws. */
   async retry<T>(attempt: () => T | undefined | Promise<T | undefined>, maxPauseMs = 250): Promise<T> {
     for (let failures = 0; ; failures++) {

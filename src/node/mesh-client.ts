@@ -5,6 +5,7 @@ import { hashKey, type Peer, positionOf } from '../core/ids.ts';
 import type { Runtime } from '../core/tasks.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
 import { findSuccessorVia } from '../overlays/chord/remote.ts';
+import type { Tapestry } from '../overlays/tapestry/tapestry.ts';
 import { Caller } from '../ownership/caller.ts';
 import type { OwnerLookup } from '../ownership/types.ts';
 import { keyBytes, tableOf } from '../records/keys.ts';
@@ -19,7 +20,8 @@ import { Router } from '../shards/routing/router.ts';
 import { Routes } from '../shards/routing/routes.ts';
 import { takeCensus } from './census.ts';
 import type { Lifetime } from './lifetime.ts';
-import type { Member, MeshStatus, WeftnetClient } from './types.ts';
+import { objectsOf } from './objects.ts';
+import type { Member, MeshStatus, Objects, WeftnetClient } from './types.ts';
 
 /** Puts a question to some member of the mesh: a node asks itself. */
 export type Gateway = <T>(ask: (member: Peer) => Promise<T>) => Promise<T>;
@@ -41,6 +43,7 @@ export class MeshClient implements WeftnetClient {
       return { member: { id: member.id, address: member.address }, hops };
     },
   };
+  readonly objects: Objects;
   private closing: Promise<void> | undefined;
   private asking = 0;
   private readonly watchesEnd = new AbortController();
@@ -53,6 +56,7 @@ export class MeshClient implements WeftnetClient {
     protected readonly lifetime: Lifetime,
     readonly rpc: Rpc,
     private readonly gateway: Gateway,
+    tapestry?: Tapestry,
   ) {
     this.runtime = lifetime.runtime;
     const routes = new Routes(this.runtime.tasks, (place) => gateway((member) => rpc.call(member, findMethod, place)));
@@ -66,6 +70,7 @@ export class MeshClient implements WeftnetClient {
     };
     this.caller = new Caller(this.router);
     this.topics = new Topics(this.access);
+    this.objects = objectsOf(rpc, (options, question) => this.ask(options, question), tapestry);
   }
 
   store<T = unknown>(name: string): Store<T> {
@@ -148,7 +153,7 @@ export class MeshClient implements WeftnetClient {
   }
 
   /** Repeats a question until a member answers it. */
-  private ask<T>(options: WaitOptions | undefined, question: (member: Peer) => Promise<T>): Promise<T> {
+  private ask<T>(options: WaitOptions | undefined, question: (member: Peer) => Promise<T | undefined>): Promise<T> {
     return this.gate(async () => {
       const deadline = new Deadline(this.runtime, options);
       let isOver = false;

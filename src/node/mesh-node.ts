@@ -1,5 +1,6 @@
 import { unanswered, WeftnetError } from '../core/errors.ts';
 import type { Chord } from '../overlays/chord/chord.ts';
+import type { Tapestry } from '../overlays/tapestry/tapestry.ts';
 import { Owner } from '../ownership/owner.ts';
 import type { OwnershipChange, Tenancy } from '../ownership/types.ts';
 import type { Rpc } from '../rpc/rpc.ts';
@@ -19,11 +20,12 @@ export class MeshNode extends MeshClient implements WeftnetNode {
     lifetime: Lifetime,
     rpc: Rpc,
     readonly chord: Chord,
+    readonly tapestry: Tapestry,
     readonly shards: Shards,
     private readonly isDurable: boolean,
     handlers: Handlers = {},
   ) {
-    super(lifetime, rpc, (ask) => ask(rpc.self));
+    super(lifetime, rpc, (ask) => ask(rpc.self), tapestry);
     this.id = rpc.self.id;
     this.address = rpc.self.address;
     this.closed = lifetime.ended;
@@ -62,6 +64,6 @@ export class MeshNode extends MeshClient implements WeftnetNode {
       await this.shards.handOver();
     });
     await super.windDown();
-    await Promise.all([this.chord.leave(), this.shards.host.journal.checkpoint()]);
+    await Promise.all([this.chord.leave(), this.tapestry.leave(), this.shards.host.journal.checkpoint()]);
   }
 }

@@ -1,6 +1,8 @@
 import { unanswered } from '../core/errors.ts';
 import { type Peer, positionDigits, positionOf } from '../core/ids.ts';
+import type { Runtime } from '../core/tasks.ts';
 import { Chord } from '../overlays/chord/chord.ts';
+import { Tapestry } from '../overlays/tapestry/tapestry.ts';
 import { Peers } from '../peers/peers.ts';
 import { getMethod } from '../records/protocol.ts';
 import { RecordMachine } from '../records/shard/machine.ts';
@@ -60,9 +62,11 @@ export function startNode(
     };
     rememberNeighbours(runtime.tasks, chord, record);
     chord.start(async () => [...(await seeds.addresses()), ...record.fields.neighbours]);
-    await Promise.all([shards.start(), joinRing(lifetime, chord, founders.length > 0 ? founders.slice(0, 1) : met)]);
+    const members = founders.length > 0 ? founders.slice(0, 1) : met;
+    const tapestry = startTapestry(runtime, rpc, peers, chord, members);
+    await Promise.all([shards.start(), joinRing(lifetime, chord, members)]);
 
-    const node = new MeshNode(lifetime, rpc, chord, shards, storage.durable, settings.handlers);
+    const node = new MeshNode(lifetime, rpc, chord, tapestry, shards, storage.durable, settings.handlers);
     await untilServing(lifetime, node);
     return node;
   });
@@ -81,6 +85,14 @@ async function listen(lifetime: Lifetime, settings: NodeSettings, ports: NodePor
   lifetime.runtime.tasks.signal.throwIfAborted();
   rpc = new Rpc(lifetime.runtime, ports.transport, { id, address }, mesh?.meshId);
   return rpc;
+}
+
+/** Joins in the background. The ring finds its parts again after a partition, and so tells Tapestry of them. */
+function startTapestry(runtime: Runtime, rpc: Rpc, peers: Peers, chord: Chord, members: readonly Peer[]): Tapestry {
+  const tapestry = new Tapestry(runtime, rpc, peers);
+  chord.onChange(() => tapestry.consider(chord.neighbours().successors));
+  runtime.tasks.spawn(() => tapestry.join(members, () => chord.neighbours().successors));
+  return tapestry;
 }
 
 /** If nobody lets it in soon, it goes on alone: Chord keeps probing, and merges the rings later. */

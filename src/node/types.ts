@@ -87,6 +87,15 @@ export interface MeshStatus {
   readonly members: MemberStatus[];
 }
 
+/** Finds things by name: any node may say that it has one, and a caller is led to a near one. */
+export interface Objects {
+  /** "This node has it", until `unpublish` or until the node stops. Resolves once every node can find it. */
+  publish(name: string, options?: WaitOptions): Promise<void>;
+  unpublish(name: string, options?: WaitOptions): Promise<void>;
+  /** The nearest publisher, which has just confirmed it. For a client, the nearest to the member that it asks. */
+  locate(name: string, options?: WaitOptions): Promise<Peer | undefined>;
+}
+
 /** What nodes and clients have in common. */
 export interface WeftnetClient<H extends Handlers = AnyHandlers> extends AsyncDisposable {
   store<T = unknown>(name: string): Store<T>;
@@ -102,6 +111,8 @@ export interface WeftnetClient<H extends Handlers = AnyHandlers> extends AsyncDi
   broadcast(topic: string, value: unknown, options?: WaitOptions): Promise<void>;
   /** Resolves once it is listening. */
   subscribe<T = unknown>(topic: string, options?: WaitOptions): Promise<Stream<T>>;
+  /** A client opens no port, so it cannot publish. */
+  readonly objects: Pick<Objects, 'locate'>;
   members(options?: WaitOptions): Promise<Member[]>;
   status(options?: WaitOptions): Promise<MeshStatus>;
   readonly ring: {
@@ -125,6 +136,7 @@ export interface WeftnetNode<H extends Handlers = AnyHandlers> extends WeftnetCl
   own(key: string, work: (tenancy: Tenancy) => unknown): () => void;
   on(event: 'ownership', listener: (change: OwnershipChange) => void): this;
   off(event: 'ownership', listener: (change: OwnershipChange) => void): this;
+  readonly objects: Objects;
   /** Moves everything away, to leave for good. */
   drain(options?: DrainOptions): Promise<void>;
   /** Resolves when the node has stopped: to nothing after `close`, or to the error that stopped it, such as a full disk. */

@@ -14,7 +14,7 @@ interface Beat {
 }
 
 const heartbeat = method(10, 'peers.heartbeat', nothing, struct<Beat>({ epoch: uint, wall: float64, load }), 'control');
-const echo = method(11, 'peers.echo', nothing, nothing, 'control');
+export const echo = method(11, 'peers.echo', nothing, nothing, 'control');
 
 const heartbeatMs = 400;
 /** A leader ends its lease early by this much, which is how far two clocks may differ in rate. */

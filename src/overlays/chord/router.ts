@@ -1,6 +1,7 @@
 import { distance, onArc, type Peer, positionOf } from '../../core/ids.ts';
 import type { Runtime } from '../../core/tasks.ts';
-import type { Caller, Reply } from './caller.ts';
+import type { Reply } from '../../peers/verdict.ts';
+import type { Caller } from './caller.ts';
 import { findSuccessor, type Outcome, type Query } from './messages.ts';
 import type { RingTable } from './table.ts';
 

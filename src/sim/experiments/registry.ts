@@ -6,6 +6,7 @@ import type { Experiment } from './experiment.ts';
 import { faults } from './faults.ts';
 import { load } from './load.ts';
 import { skipGraph } from './skip-graph/experiment.ts';
+import { tapestry } from './tapestry/experiment.ts';
 
 /** Each becomes a subcommand of `weftnet sim`. */
 export const experiments: Record<string, Experiment> = {
@@ -16,4 +17,5 @@ export const experiments: Record<string, Experiment> = {
   load,
   faults,
   'skip-graph': skipGraph,
+  tapestry,
 };

@@ -1,5 +1,7 @@
 import { WeftnetError } from '../../core/errors.ts';
+import type { Latency } from '../world/network.ts';
 import type { Parameter } from './experiment.ts';
+import { indexOfHost } from './host.ts';
 
 /** Milliseconds there and back, between each two hosts. */
 export type RoundTrips = readonly (readonly number[])[];
@@ -19,3 +21,14 @@ export const roundTrips: Parameter<RoundTrips> = {
     });
   },
 };
+
+export function latencyOf(rtt: RoundTrips): Latency {
+  return (from, to) => (rtt[indexOfHost(from)]?.[indexOfHost(to)] as number) / 2;
+}
+
+/** `wanted` is 0 for all of them. */
+export function hostsToUse(rtt: RoundTrips, wanted: number): number {
+  const nodes = wanted || rtt.length;
+  if (nodes >= 2 && nodes <= rtt.length) return nodes;
+  throw new WeftnetError('INVALID_ARGUMENT', `The matrix has room for 2 to ${rtt.length} nodes, not ${nodes}.`);
+}

@@ -1,7 +1,6 @@
-import { defaultPort } from '../../../core/address.ts';
 import { unanswered } from '../../../core/errors.ts';
-import { distance, newId, type Peer, positionOf, ringSize } from '../../../core/ids.ts';
-import { silentLogger, Tasks } from '../../../core/tasks.ts';
+import { distance, type Peer, positionOf, ringSize } from '../../../core/ids.ts';
+import type { Tasks } from '../../../core/tasks.ts';
 import type { RingRpc } from '../../../overlays/chord/caller.ts';
 import { Chord, type ChordTuning } from '../../../overlays/chord/chord.ts';
 import { findSuccessor, type Query } from '../../../overlays/chord/messages.ts';
@@ -9,6 +8,7 @@ import { Peers } from '../../../peers/peers.ts';
 import { Rpc } from '../../../rpc/rpc.ts';
 import type { Machine } from '../../world/machine.ts';
 import type { World } from '../../world/world.ts';
+import { bootHost } from '../host.ts';
 import { LightLink, type LightNetwork } from '../light-link.ts';
 
 export interface RingNode extends Peer {
@@ -48,11 +48,6 @@ export class SimulatedRing {
     private readonly tuning: Partial<ChordTuning>,
     private readonly light?: LightNetwork,
   ) {}
-
-  /** The hosts are named in the order of starting. */
-  static indexOf(host: string): number {
-    return Number(host.slice(1));
-  }
 
   anyMember(): RingNode {
     return this.members[this.world.random.below(this.members.length)] as RingNode;
@@ -139,14 +134,7 @@ export class SimulatedRing {
   }
 
   private async boot(): Promise<RingNode> {
-    const machine = this.world.machine(`n${this.booted++}`);
-    const { clock, random, transport } = machine.boot();
-    const rethrow = (error: unknown): void =>
-      this.world.clock.soon(() => {
-        throw error;
-      });
-    const runtime = { clock, random, tasks: new Tasks(clock, random, rethrow), logger: silentLogger };
-    const self = { id: newId(random), address: `${machine.host}:${defaultPort}` };
+    const { machine, runtime, transport, self } = bootHost(this.world, this.booted++);
     const rpc = this.light ? new LightLink(this.light, runtime, self) : new Rpc(runtime, transport, self);
     if (rpc instanceof Rpc) await transport.listen(self.address, (connection) => rpc.accept(connection));
     const peers = rpc instanceof Rpc ? new Peers(runtime, rpc) : rpc;

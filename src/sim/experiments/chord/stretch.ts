@@ -1,9 +1,8 @@
-import { WeftnetError } from '../../../core/errors.ts';
 import { defaultChordTuning } from '../../../overlays/chord/tuning.ts';
 import { seriesOf } from '../../report/chart.ts';
 import { World } from '../../world/world.ts';
 import { count, type Experiment } from '../experiment.ts';
-import { type RoundTrips, roundTrips } from '../round-trips.ts';
+import { hostsToUse, latencyOf, type RoundTrips, roundTrips } from '../round-trips.ts';
 import { percentile } from '../statistics.ts';
 import { paper, sizes, summarize } from './measures.ts';
 import { type RingNode, SimulatedRing } from './ring.ts';
@@ -25,8 +24,7 @@ type Settings = {
 type Run = Record<'candidates' | 'medianStretch' | 'p90Stretch' | 'meanHops' | 'wrong', number>;
 
 async function measure({ seed, rtt, nodes, lookups }: Settings & { seed: number }, candidates: number): Promise<Run> {
-  const latencyMs = (from: string, to: string): number =>
-    (rtt[SimulatedRing.indexOf(from)]?.[SimulatedRing.indexOf(to)] as number) / 2;
+  const latencyMs = latencyOf(rtt);
   const between = (from: RingNode, to: RingNode): number => latencyMs(from.machine.host, to.machine.host);
   const ring = new SimulatedRing(new World({ seed, latencyMs }), { fingerCandidates: candidates });
   await ring.growTo(nodes);
@@ -53,10 +51,7 @@ export const chordStretch: Experiment<Settings> = {
 
   async run(settings, onProgress) {
     const { rtt, lookups } = settings;
-    const nodes = settings.nodes || rtt.length;
-    if (nodes < 2 || nodes > rtt.length) {
-      throw new WeftnetError('INVALID_ARGUMENT', `The matrix has room for 2 to ${rtt.length} nodes, not ${nodes}.`);
-    }
+    const nodes = hostsToUse(rtt, settings.nodes);
     const choices = [1, 4, defaultChordTuning.fingerCandidates];
     const runs: Run[] = [];
     for (const candidates of choices) {
