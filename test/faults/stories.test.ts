@@ -39,3 +39,15 @@ test('a node does not renounce a term that it has yet to reach, and may still wi
   await mesh.runFor(100);
   expect(heard.mock.calls.map(([term]) => term)).toEqual([raft.term]);
 });
+
+test('a drain waits for a node that is slow to answer, rather than leave a shard with two copies', async () => {
+  const { mesh, all, leader, followers, replica } = await oneShard(4);
+  const spare = all.find((node) => !replica(node).state);
+  const drained = followers[0].drain();
+  mesh.pause(spare);
+  await mesh.runFor(1900);
+  expect(replica(leader).raft.config.voters).toHaveLength(3);
+  mesh.resume(spare);
+  await mesh.run(drained);
+  expect(replica(leader).raft.config.voters.map(({ id }) => id)).toContain(spare.id);
+});

@@ -109,6 +109,8 @@ export class Placement {
     if (!situation || nextOwnStep(situation, this.host.tuning)) return false;
     const step = nextMove(situation, nearby, this.host.tuning);
     if (!step) return false;
+    // A node that did not answer may yet take the copy, or may be a dead voter that the smaller group would need.
+    if (step.kind === 'remove' && successors.some(({ id }, at) => !loads[at] && id !== step.peer.id)) return false;
     const { config } = replica.raft;
     if (!(await this.book(replica, step, situation.share)) || replica.raft.config !== config) return false;
     this.take(replica, step);
