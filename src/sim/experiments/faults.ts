@@ -55,7 +55,7 @@ export const faults: Experiment<{ seeds: number; history: string }> = {
         ...(failures.length > 0 && { failures }),
       },
       method:
-        `Each seed founds a mesh of three to five nodes with tiny shards, and works it through nodes and clients for ` +
+        `Each seed founds a mesh of one to five nodes with tiny shards, and works it through nodes and clients for ` +
         `${faultsForMs / 1000} s of faults. Every shard must then serve within ${serveWithinMs / 1000} s, and the mesh ` +
         `must be fully repaired within ${restWithinMs / 1000} s.`,
       charts: [

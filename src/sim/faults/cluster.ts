@@ -56,16 +56,20 @@ export class Cluster {
     return hosts;
   }
 
+  get staying(): number {
+    return [...this.members].filter(({ isLeaving }) => !isLeaving).length;
+  }
+
   /**
-   * Whether one more disk can go for good with every shard keeping a majority. It goes by who the voters are, and not
-   * by who has the data, since having it there is the mesh's job.
+   * The fewest voters of any shard; 0 while a lost disk still counts as one, or a new one is empty. It goes by who the
+   * voters are, and not by who has the data, since having it there is the mesh's job.
    */
-  get canLoseOne(): boolean {
+  get fewestCopies(): number {
     const hosts = [...this.members].flatMap(({ host }) => host ?? []);
     const ids = new Set(hosts.map(({ self }) => self));
     const configs = hosts.flatMap(({ held }) => [...held].flatMap(({ raft }) => [raft.config, raft.committedConfig]));
-    const isWhole = configs.every(({ voters }) => voters.length >= 3 && voters.every(({ id }) => ids.has(id)));
-    return isWhole && hosts.length === this.members.size;
+    const copies = configs.map(({ voters }) => (voters.every(({ id }) => ids.has(id)) ? voters.length : 0));
+    return hosts.length === this.members.size ? Math.min(...copies) : 0;
   }
 
   machine({ index }: Member): Machine {

@@ -15,7 +15,7 @@ export function drawConditions(seed: number, dice: Dice): Conditions {
   const recordBytes = valueBytes + 32;
   return {
     seed,
-    nodes: dice.pick([3, 3, 4, 5]),
+    nodes: dice.pick([1, 2, 3, 3, 3, 4, 4, 5]),
     zones: dice.chance(0.2) ? ['a', 'b', 'c'] : undefined,
     latencyMs: dice.scale(1, 100) / 5,
     jitterMs: dice.pick([0, 1, 10]),

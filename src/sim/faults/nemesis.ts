@@ -35,6 +35,8 @@ export class Nemesis {
       afterSending: (member, notice) => new Promise((spring) => this.ambushes.add({ member, notice, spring })),
     };
     const kinds = Array.from({ length: dice.scale(3, 16) }, () => dice.pick(faults));
+    // A small mesh is of interest for how it grows.
+    if (cluster.members.size < 3) kinds.push(...faults.filter(([name]) => name === 'join'));
     const started: Promise<void>[] = [];
     while (world.now < endsAt) {
       const [fault, strike] = dice.pick(kinds);

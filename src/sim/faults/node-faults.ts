@@ -1,10 +1,8 @@
 import { unanswered } from '../../core/errors.ts';
 import { append, appendReply, takeOver, voteReply, voteRequest } from '../../shards/raft/messages.ts';
-import type { Cluster } from './cluster.ts';
 import { type Fault, onOneNode } from './fault.ts';
 
 const mostNodes = 6;
-const staying = ({ members }: Cluster): number => [...members].filter(({ isLeaving }) => !isLeaving).length;
 
 const crash = onOneNode(async ({ cluster, dice, note, hold }, member, machine) => {
   const powerCut = dice.chance(0.5);
@@ -49,7 +47,7 @@ const restart = onOneNode(async ({ cluster, note, hold }, member, machine) => {
 });
 
 const wipe = onOneNode(async ({ cluster, dice, note, hold }, member, machine) => {
-  if (!cluster.canLoseOne) return;
+  if (cluster.fewestCopies < 3 || cluster.staying < 3) return;
   note(machine.host);
   machine.crash({ powerCut: dice.chance(0.5) });
   member.host = undefined;
@@ -58,7 +56,7 @@ const wipe = onOneNode(async ({ cluster, dice, note, hold }, member, machine) =>
 });
 
 const loss = onOneNode(async ({ cluster, note }, member, machine) => {
-  if (!cluster.canLoseOne || staying(cluster) <= 3) return;
+  if (cluster.fewestCopies < 3 || cluster.staying <= 3) return;
   note(machine.host);
   machine.crash({ powerCut: true });
   cluster.members.delete(member);
@@ -116,7 +114,8 @@ const join: Fault = async ({ cluster, note }) => {
 
 const leave = onOneNode(async ({ cluster, note }, member, machine) => {
   const { node } = member;
-  if (!node || staying(cluster) <= 3) return;
+  // A mesh that shrinks below three nodes survives no loss, so it must not have one outstanding.
+  if (!node || cluster.staying <= (cluster.fewestCopies > 0 ? 1 : 3)) return;
   note(machine.host);
   member.isLeaving = true;
   member.isLeaving = (await node.drain({ timeoutMs: 4000 }).then(() => true, unanswered)) ?? false;

@@ -90,7 +90,8 @@ class FaultRun {
   private async story(): Promise<void> {
     const { cluster, conditions, traffic } = this;
     const { mesh } = cluster;
-    for (let left = conditions.nodes; left > 0; left--) cluster.add(conditions.nodes);
+    const expect = conditions.nodes > 1 ? conditions.nodes : undefined;
+    for (let left = conditions.nodes; left > 0; left--) cluster.add(expect);
     this.keepChecking();
     await this.within(serveWithinMs, 'no founding', () => this.notStarted());
     const machines = ['10.1.0.1', '10.1.0.2'].map((host) => mesh.world.machine(host));
