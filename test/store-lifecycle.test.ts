@@ -140,5 +140,6 @@ describe('in the simulator', () => {
     await mesh.run(client.store('rows').putMany(rows));
     await mesh.restart(0, { wiped: true });
     await expect(mesh.run(client.store('rows').get('key-0'))).rejects.toThrow('another mesh');
+    await expect(mesh.run(client.status())).rejects.toThrow('another mesh');
   });
 });

@@ -28,11 +28,14 @@ export class Deadline implements WaitOptions {
   }
 
   /** Waits for something that writes nothing. `late` completes "Gave up after 10000 ms:". */
-  wait<T>(promise: Promise<T>, late: string): Promise<T> {
+  wait<T>(promise: Promise<T>, late: string | (() => string)): Promise<T> {
     const { tasks } = this.runtime;
     const bounded = new Promise<T>((resolve, reject) => {
       if (tasks.stopped) reject(tasks.signal.reason);
-      const giveUp = (): void => reject(new WeftnetError('UNAVAILABLE', `Gave up after ${this.totalMs} ms: ${late}.`));
+      const giveUp = (): void => {
+        const why = typeof late === 'string' ? late : late();
+        reject(new WeftnetError('UNAVAILABLE', `Gave up after ${this.totalMs} ms: ${why}.`));
+      };
       const timer = tasks.after(this.timeoutMs, giveUp);
       const unlisten = onAbort(tasks.signal, () => reject(tasks.signal.reason));
       promise.then(resolve, reject).finally(() => {

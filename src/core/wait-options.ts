@@ -11,6 +11,9 @@ export interface WaitOptions {
 
 /** Checks the options too. */
 export function timeoutOf(options: WaitOptions | undefined): number {
+  if (options !== undefined && typeof options !== 'object') {
+    throw new WeftnetError('INVALID_ARGUMENT', `The options must be an object, not a ${typeof options}.`);
+  }
   if (options?.signal !== undefined && typeof options.signal?.addEventListener !== 'function') {
     throw new WeftnetError('INVALID_ARGUMENT', 'signal must be an AbortSignal, such as controller.signal.');
   }

@@ -1,6 +1,6 @@
 import QuickLRU from 'quick-lru';
 import { Deadline } from '../core/deadline.ts';
-import { unanswered, WeftnetError } from '../core/errors.ts';
+import { messageOf, unanswered, WeftnetError } from '../core/errors.ts';
 import { hashKey, type Peer, positionOf } from '../core/ids.ts';
 import type { Runtime } from '../core/tasks.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
@@ -157,11 +157,16 @@ export class MeshClient implements WeftnetClient {
     return this.gate(async () => {
       const deadline = new Deadline(this.runtime, options);
       let isOver = false;
+      let last = '';
+      const failed = (error: unknown): undefined => {
+        last = ` ${messageOf(error)}`;
+        return unanswered(error);
+      };
       const attempt = (): Promise<T | null | undefined> | null =>
-        isOver ? null : this.gateway(question).catch(unanswered);
+        isOver ? null : this.gateway(question).catch(failed);
       this.asking++;
       try {
-        const late = 'no member of the mesh answered. Check the seeds and the network';
+        const late = (): string => `no member of the mesh answered.${last} Check the network`;
         return (await deadline.wait(this.runtime.tasks.retry(attempt), late)) as T;
       } finally {
         this.asking--;

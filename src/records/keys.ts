@@ -22,8 +22,8 @@ export function keyBytes(key: string): string {
   return asBytes(key, 'key', limits.maxKeyBytes);
 }
 
-export function prefixBytes(prefix: string | undefined): string {
-  return asBytes(prefix ?? '', 'prefix', limits.maxKeyBytes);
+export function prefixBytes(prefix = ''): string {
+  return asBytes(prefix, 'prefix', limits.maxKeyBytes);
 }
 
 /** A store's table. Tables that start with a control character are left for Weftnet's own use. */

@@ -5,6 +5,7 @@ import { runBulk } from './bulk.ts';
 import { clear } from './clear.ts';
 import { keyAt, placeOf, prefixBytes } from './keys.ts';
 import { Loads } from './loads.ts';
+import { type CheckedCall, checkOptionNames } from './option-names.ts';
 import { existed, resultOf, written } from './outcomes.ts';
 import { ringLanes, walkRing } from './pages.ts';
 import { type Command, command } from './protocol.ts';
@@ -30,7 +31,9 @@ export class HashedStore<T> implements api.Store<T> {
   }
 
   put(key: string, value: T, options?: api.PutOptions): Promise<{ version: number }> {
-    return this.gate(() => this.table.write(placeOf(key), this.putCommand(value, options), options, written));
+    return this.checked('put', options, () =>
+      this.table.write(placeOf(key), this.putCommand(value, options), options, written),
+    );
   }
 
   get(key: string, options?: api.ReadOptions): Promise<T | undefined> {
@@ -43,11 +46,13 @@ export class HashedStore<T> implements api.Store<T> {
   }
 
   delete(key: string, options?: api.DeleteOptions): Promise<boolean> {
-    return this.gate(() => this.table.write(placeOf(key), this.deleteCommand(options), options, existed));
+    return this.checked('delete', options, () =>
+      this.table.write(placeOf(key), this.deleteCommand(options), options, existed),
+    );
   }
 
   increment(key: string, by = 1, options?: api.WriteOptions): Promise<number> {
-    return this.gate(() => {
+    return this.checked('increment', options, () => {
       if (!Number.isFinite(by)) throw invalid('The amount', 'a finite number', by);
       const write: Command = {
         kind: 'increment',
@@ -61,7 +66,7 @@ export class HashedStore<T> implements api.Store<T> {
   }
 
   touch(key: string, options: api.TouchOptions): Promise<boolean> {
-    return this.gate(() => {
+    return this.checked('touch', options, () => {
       const write: Command = {
         kind: 'touch',
         table: this.table.name,
@@ -73,7 +78,7 @@ export class HashedStore<T> implements api.Store<T> {
   }
 
   update(key: string, change: (old: T | undefined) => T | Promise<T>, options?: api.WriteOptions): Promise<T> {
-    return this.gate(() => this.updates.run(placeOf(key), change, options));
+    return this.checked('update', options, () => this.updates.run(placeOf(key), change, options));
   }
 
   getOrLoad<Loaded extends T | undefined>(
@@ -81,14 +86,14 @@ export class HashedStore<T> implements api.Store<T> {
     load: api.Loader<Loaded>,
     options?: api.LoadOptions,
   ): Promise<T | Loaded> {
-    return this.gate(() => {
+    return this.checked('getOrLoad', options, () => {
       requireFunction(load, 'The loader');
       return this.loads.run(placeOf(key), () => load(key), options) as Promise<T | Loaded>;
     });
   }
 
   putMany(entries: Iterable<readonly [string, T]>, options?: api.LoadOptions): Promise<{ version: number }[]> {
-    return this.gate(async () => {
+    return this.checked('putMany', options, async () => {
       const settings = { ttlMs: ttlIn(options) };
       const all = listOf(entries, 'The entries').map((entry) => {
         if (!Array.isArray(entry)) throw invalid('Each entry', '[key, value]', entry);
@@ -114,10 +119,13 @@ export class HashedStore<T> implements api.Store<T> {
   deleteMany(keys: Iterable<string>, options?: WaitOptions): Promise<boolean[]> {
     const encoded = encode(command, this.deleteCommand(undefined));
     const run = (place: string): Promise<boolean> => this.table.write(place, encoded, options, existed);
-    return this.gate(() => runBulk(listOf(keys, 'The keys').map(placeOf), { run, bytesOf: (place) => place.length }));
+    return this.checked('deleteMany', options, () =>
+      runBulk(listOf(keys, 'The keys').map(placeOf), { run, bytesOf: (place) => place.length }),
+    );
   }
 
   async *scan(options?: api.ScanOptions): AsyncIterableIterator<api.Entry<T>> {
+    checkOptionNames('scan', options);
     const prefix = prefixBytes(options?.prefix);
     for await (const { records } of walkRing((range) =>
       this.gate(() => this.table.page(range, prefix, true, options)),
@@ -130,11 +138,19 @@ export class HashedStore<T> implements api.Store<T> {
   }
 
   watch(options?: api.WatchOptions): Promise<api.Stream<api.Change<T>>> {
-    return this.gate(() => watch<T>(this.table, options));
+    return this.checked('watch', options, () => watch<T>(this.table, options));
   }
 
   clear(options?: api.ScanOptions): Promise<void> {
-    return this.gate(() => clear(this.table, ringLanes, prefixBytes(options?.prefix), options));
+    return this.checked('clear', options, () => clear(this.table, ringLanes, prefixBytes(options?.prefix), options));
+  }
+
+  private checked<R>(call: CheckedCall, options: object | undefined, run: () => Promise<R>): Promise<R> {
+    if (options === undefined) return this.gate(run);
+    return this.gate(() => {
+      checkOptionNames(call, options);
+      return run();
+    });
   }
 
   private putCommand(value: T, options: api.PutOptions | undefined): Command {

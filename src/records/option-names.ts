@@ -1,0 +1,38 @@
+import { Deadline } from '../core/deadline.ts';
+import { WeftnetError } from '../core/errors.ts';
+import type { WaitOptions } from '../core/wait-options.ts';
+import type * as api from './types.ts';
+
+type Names<Options> = Record<keyof Options, true>;
+
+const wait: Names<WaitOptions> = { signal: true, timeoutMs: true };
+const load: Names<api.LoadOptions> = { ...wait, ttlMs: true };
+const write: Names<api.WriteOptions> = { ...load, fence: true };
+const scan: Names<api.ScanOptions> = { ...wait, prefix: true };
+
+const optionsOf = {
+  put: { ...write, ifVersion: true, ifAbsent: true } satisfies Names<api.PutOptions>,
+  delete: { ...wait, fence: true, ifVersion: true } satisfies Names<api.DeleteOptions>,
+  increment: write,
+  touch: write,
+  update: write,
+  getOrLoad: load,
+  putMany: load,
+  deleteMany: wait,
+  scan,
+  watch: { ...scan, key: true, initial: true } satisfies Names<api.WatchOptions>,
+  clear: scan,
+};
+
+export type CheckedCall = keyof typeof optionsOf;
+
+/** An option that is silently ignored does harm: a write loses its condition, and `clear` its prefix. */
+export function checkOptionNames(call: CheckedCall, options: object | undefined): void {
+  if (typeof options !== 'object' || options instanceof Deadline) return;
+  const known = optionsOf[call];
+  for (const name in options) {
+    if (name in known || options[name as keyof object] === undefined) continue;
+    const message = `${call} has no option \`${name}\`. Its options are ${Object.keys(known).join(', ')}.`;
+    throw new WeftnetError('INVALID_ARGUMENT', message);
+  }
+}
