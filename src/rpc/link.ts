@@ -1,4 +1,4 @@
-import { nothing, oneOf, string, struct } from '../core/codec.ts';
+import { array, nothing, oneOf, string, struct, uint } from '../core/codec.ts';
 import { type ErrorCode, errorCodes, WeftnetError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import type { Clock } from '../core/ports.ts';
@@ -8,7 +8,9 @@ import type { Identity } from './hello.ts';
 import type { Method, Notice } from './messages.ts';
 import { Pending, type Sweeper, type Swept, type Waiter } from './pending.ts';
 
-const frames = { request: 1, answer: 2, failure: 3, notice: 4, ping: 5, pong: 6 } as const;
+const frames = { request: 1, answer: 2, failure: 3, notice: 4, ping: 5, pong: 6, goodbye: 7 } as const;
+/** The requests that were begun and may not have been answered. No other unanswered one was, or will be, handled. */
+const goodbye = array(uint);
 const failure = struct<{ code: ErrorCode; message: string }>({ code: oneOf(errorCodes), message: string });
 
 /** A link with a request outstanding is asked for a sign of life this often, and is given up if it stays silent. */
@@ -33,7 +35,9 @@ export class Link implements FrameSink, Swept {
   private silentMs = 0;
   private pinged = false;
   private pongedAt = 0;
-  private running = 0;
+  private readonly running = new Set<number>();
+  /** Its handler may be what closes the link. */
+  private lastServed = 0;
 
   constructor(
     private readonly stream: FrameStream,
@@ -46,7 +50,7 @@ export class Link implements FrameSink, Swept {
   }
 
   get isBusy(): boolean {
-    return this.pending.size > 0 || this.running > 0;
+    return this.pending.size > 0 || this.running.size > 0;
   }
 
   get isDoubted(): boolean {
@@ -80,6 +84,8 @@ export class Link implements FrameSink, Swept {
   }
 
   close(): void {
+    // In the last lane, so that it arrives only if every answer before it has.
+    this.stream.send('bulk', frames.goodbye, 0, 0, goodbye, [this.lastServed, ...this.running]);
     this.stream.close();
   }
 
@@ -93,7 +99,8 @@ export class Link implements FrameSink, Swept {
     else if (kind === frames.failure) {
       const { code, message } = failure.decode(cursor);
       this.pending.take(number)?.waiter.reject(new WeftnetError(code, message));
-    } else if (kind === frames.ping) this.signal(frames.pong);
+    } else if (kind === frames.goodbye) this.partWith(new Set(goodbye.decode(cursor)));
+    else if (kind === frames.ping) this.signal(frames.pong);
     else if (kind !== frames.pong) throw new RangeError(`Unknown frame kind ${kind}`);
   }
 
@@ -130,6 +137,14 @@ export class Link implements FrameSink, Swept {
     return this.watched;
   }
 
+  /** A request that crossed the goodbye on the wire did not run, so even one that must not run twice can be retried. */
+  private partWith(begun: Set<number>): void {
+    const unheard = this.pending.takeAll(begun);
+    this.close();
+    const error = new WeftnetError('UNAVAILABLE', `${this.peer.address} closed the connection.`);
+    for (const { waiter } of unheard) waiter.reject(error);
+  }
+
   private deliver(id: number, cursor: Cursor): void {
     const { handlers } = this.owner;
     const route = handlers.find(id);
@@ -146,11 +161,12 @@ export class Link implements FrameSink, Swept {
     const { handlers } = this.owner;
     const route = handlers.find(id);
     if (!route || !('answer' in route.message)) return this.fail(number, notServing());
-    if (this.isFull || this.running >= limits.maxPendingRequests) {
+    if (this.isFull || this.running.size >= limits.maxPendingRequests) {
       return this.fail(number, new WeftnetError('OVERLOADED', 'The node has too many answers waiting to be sent.'));
     }
     const method = route.message;
     const body = method.body.decode(cursor);
+    this.lastServed = number;
     try {
       const answer = route.handler(body, this.peer, this);
       if (answer instanceof Promise) this.answerLater(number, method, answer);
@@ -161,16 +177,16 @@ export class Link implements FrameSink, Swept {
   }
 
   private answerLater(number: number, method: Method<unknown, unknown>, promise: Promise<unknown>): void {
-    this.running++;
+    this.running.add(number);
     promise
       .then((answer) => {
         if (this.isFull) throw new WeftnetError('OUTCOME_UNKNOWN', 'The node had no room to send its answer.');
         this.answer(number, method, answer);
-        this.running--;
+        this.running.delete(number);
       })
       .catch((error: unknown) => {
-        this.running--;
         this.fail(number, this.owner.handlers.report(error));
+        this.running.delete(number);
       });
   }
 

@@ -73,10 +73,8 @@ export class Pending<T extends { readonly waiter: Waiter<never> }> {
     return entry;
   }
 
-  takeAll(): T[] {
-    const all = [...this.entries.values()];
-    this.entries.clear();
-    return all;
+  takeAll(except?: ReadonlySet<number>): T[] {
+    return [...this.entries.keys()].flatMap((number) => (except?.has(number) ? [] : [this.take(number) as T]));
   }
 
   expire(now: number, code: 'UNAVAILABLE' | 'OUTCOME_UNKNOWN', address: string): void {

@@ -63,7 +63,8 @@ test('a link that carries only one way is given up for a relay, though the peer 
   b.runtime.tasks.every(100, () => b.rpc.notify(a.self, remark, 'chatter'));
   b.runtime.tasks.every(400, () => b.rpc.call(a.self, echo, 'heartbeat'));
   world.block('a', 'b');
-  expect(await outcome(a.rpc.call(b.self, echo, 'lost'))).toBe('OUTCOME_UNKNOWN');
+  // The peer gives the link up first, and its goodbye says that the request never came.
+  expect(await outcome(a.rpc.call(b.self, echo, 'lost'))).toBe('UNAVAILABLE');
   expect(await outcome(a.rpc.call(b.self, echo, 'relayed'))).toBe('relayed');
 });
 
