@@ -1,5 +1,6 @@
 import { abortable, onAbort } from './abort.ts';
 import { WeftnetError } from './errors.ts';
+import type { Timer } from './ports.ts';
 import type { Runtime } from './tasks.ts';
 import { timeoutOf, type WaitOptions } from './wait-options.ts';
 
@@ -30,19 +31,22 @@ export class Deadline implements WaitOptions {
   /** Waits for something that writes nothing. `late` completes "Gave up after 10000 ms:". */
   wait<T>(promise: Promise<T>, late: string | (() => string)): Promise<T> {
     const { tasks } = this.runtime;
+    let timer: Timer;
+    let unlisten: () => void;
     const bounded = new Promise<T>((resolve, reject) => {
       if (tasks.stopped) reject(tasks.signal.reason);
       const giveUp = (): void => {
         const why = typeof late === 'string' ? late : late();
         reject(new WeftnetError('UNAVAILABLE', `Gave up after ${this.totalMs} ms: ${why}.`));
       };
-      const timer = tasks.after(this.timeoutMs, giveUp);
-      const unlisten = onAbort(tasks.signal, () => reject(tasks.signal.reason));
-      promise.then(resolve, reject).finally(() => {
-        timer.cancel();
-        unlisten();
-      });
+      timer = tasks.after(this.timeoutMs, giveUp);
+      unlisten = onAbort(tasks.signal, () => reject(tasks.signal.reason));
+      promise.then(resolve, reject);
     });
-    return abortable(bounded, this.signal);
+    // The promise may be the user's own, and never settle.
+    return abortable(bounded, this.signal).finally(() => {
+      timer.cancel();
+      unlisten();
+    });
   }
 }

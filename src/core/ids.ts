@@ -17,6 +17,11 @@ export function newId(random: Random): string {
   return random.hex(32);
 }
 
+/** A number that no other caller is likely to draw. */
+export function newToken(random: Random): number {
+  return positionOf(random.hex(positionDigits));
+}
+
 /** The position of a node's id, or of anything else that starts with position digits. */
 export function positionOf(digits: string): number {
   return Number.parseInt(digits.slice(0, positionDigits), 16);

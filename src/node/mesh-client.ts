@@ -65,6 +65,10 @@ export class MeshClient implements WeftnetClient {
       runtime: this.runtime,
       router: this.router,
       gate: this.gate,
+      hold: (call) => {
+        this.asking++;
+        return call.finally(() => this.asking--);
+      },
       closing: this.watchesEnd.signal,
       cursors: 0,
     };

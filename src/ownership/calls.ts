@@ -1,8 +1,8 @@
 import { messageOf, WeftnetError } from '../core/errors.ts';
-import type { Peer } from '../core/ids.ts';
 import type { Clock } from '../core/ports.ts';
 import { keyAt } from '../records/keys.ts';
 import { decodeValue, encodeValue } from '../records/values.ts';
+import type { Identity } from '../rpc/hello.ts';
 import type { Rpc } from '../rpc/rpc.ts';
 import type { ShardHost } from '../shards/host.ts';
 import { contains } from '../shards/range.ts';
@@ -45,16 +45,18 @@ class Invocation implements Tenancy {
 
   static cancel(invocation: Invocation, why: string): void {
     invocation.#controller ??= new AbortController();
-    invocation.#controller.abort(new WeftnetError('CLOSED', why));
+    if (!invocation.#controller.signal.aborted) invocation.#controller.abort(new WeftnetError('CLOSED', why));
   }
 }
 
 /** Runs the calls that reach this node for keys that it owns. */
 export class Calls {
-  private readonly running = new Map<string, { caller: Peer; calls: Map<number, Invocation> }>();
+  /** By the caller's life and not its id, since a restarted node counts its calls from the start again. */
+  private readonly running = new Map<string, { caller: Identity; calls: Map<number, Invocation> }>();
   private readonly counts = new Map<Replica, number>();
   private readonly leaving = new WeakMap<Replica, { since: number; askedAt: number }>();
-  isClosing = false;
+  /** Set once the node is closing: the calls from before then that have not ended. */
+  private finishing: Set<Invocation> | undefined;
 
   constructor(
     private readonly clock: Clock,
@@ -67,10 +69,10 @@ export class Calls {
   ) {
     rpc.handle(callMethod, (request, from) => this.serve(request, from));
     rpc.handle(cancelMethod, (number, from) => {
-      const invocation = this.running.get(from.id)?.calls.get(number);
+      const invocation = this.running.get(from.life)?.calls.get(number);
       return void (invocation && Invocation.cancel(invocation, 'The caller has stopped waiting.'));
     });
-    host.onTick(() => this.cancel('The caller has gone.', (caller) => !rpc.isLinked(caller)));
+    host.onTick(() => this.cancel('The caller has gone.', (caller) => rpc.lifeOf(caller) !== caller.life));
     host.mayHandOver = (replica) => this.mayHandOver(replica);
   }
 
@@ -78,15 +80,19 @@ export class Calls {
     return this.running.size === 0;
   }
 
-  cancel(why: string, isGone: (caller: Peer) => boolean = () => true): void {
+  close(): void {
+    this.finishing = new Set([...this.running.values()].flatMap(({ calls }) => [...calls.values()]));
+  }
+
+  cancel(why: string, isGone: (caller: Identity) => boolean = () => true): void {
     for (const { caller, calls } of this.running.values()) {
       if (isGone(caller)) for (const invocation of calls.values()) Invocation.cancel(invocation, why);
     }
   }
 
-  private serve(request: CallRequest, from: Peer): Reply<CallResult> | Promise<Reply<CallResult>> {
+  private serve(request: CallRequest, from: Identity): Reply<CallResult> | Promise<Reply<CallResult>> {
     const replica = this.host.find(request.shard);
-    const tenure = replica && !this.isLeaving(replica) ? this.tenures.of(replica) : undefined;
+    const tenure = replica && this.isOpenTo(from) && !this.isLeaving(replica) ? this.tenures.of(replica) : undefined;
     if (!replica || !tenure?.leadership.takesEntries || !contains(tenure, request.place))
       return this.service.redirect(request);
     const handler = Object.hasOwn(this.handlers, request.handler) ? this.handlers[request.handler] : undefined;
@@ -107,23 +113,29 @@ export class Calls {
   }
 
   /** Gives the function that notes the call's end. */
-  private begin(replica: Replica, caller: Peer, number: number, invocation: Invocation): () => void {
+  private begin(replica: Replica, caller: Identity, number: number, invocation: Invocation): () => void {
     const { running, counts } = this;
-    const entry = running.get(caller.id) ?? { caller, calls: new Map() };
-    running.set(caller.id, entry);
+    const entry = running.get(caller.life) ?? { caller, calls: new Map() };
+    running.set(caller.life, entry);
     entry.calls.set(number, invocation);
     counts.set(replica, (counts.get(replica) ?? 0) + 1);
     return () => {
-      if (entry.calls.delete(number) && entry.calls.size === 0) running.delete(caller.id);
+      if (entry.calls.delete(number) && entry.calls.size === 0) running.delete(caller.life);
+      this.finishing?.delete(invocation);
       const left = (counts.get(replica) as number) - 1;
       if (left > 0) counts.set(replica, left);
       else counts.delete(replica);
     };
   }
 
+  /** A handler that is finishing may call another key, for which there may be no other owner. */
+  private isOpenTo(caller: Identity): boolean {
+    return !this.finishing || (this.finishing.size > 0 && caller.id === this.rpc.self.id);
+  }
+
   private isLeaving(replica: Replica): boolean {
     const leaving = this.leaving.get(replica);
-    return this.isClosing || (leaving !== undefined && this.clock.now() - leaving.askedAt < calledOffMs);
+    return leaving !== undefined && this.clock.now() - leaving.askedAt < calledOffMs;
   }
 
   private mayHandOver(replica: Replica): boolean {

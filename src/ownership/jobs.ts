@@ -2,7 +2,7 @@ import { onAbort } from '../core/abort.ts';
 import { WeftnetError } from '../core/errors.ts';
 import { backoffMs, type Runtime } from '../core/tasks.ts';
 import { contains } from '../shards/range.ts';
-import type { Tenure } from './tenures.ts';
+import type { Tenure, Tenures } from './tenures.ts';
 import type { Tenancy } from './types.ts';
 
 const maxRestartPauseMs = 10_000;
@@ -20,17 +20,20 @@ export class Jobs {
   private readonly jobs = new Set<Job>();
   private running = 0;
 
-  constructor(private readonly runtime: Runtime) {}
+  constructor(
+    private readonly runtime: Runtime,
+    private readonly tenures: Pick<Tenures, 'all' | 'holds'>,
+  ) {}
 
   get isIdle(): boolean {
     return this.running === 0;
   }
 
   /** Gives the function that stops it for good. */
-  add(job: Job, tenures: () => Tenure[]): () => void {
+  add(job: Job): () => void {
     this.jobs.add(job);
     this.runtime.tasks.soon(() => {
-      for (const tenure of tenures()) this.offer(job, tenure);
+      for (const tenure of this.tenures.all) this.offer(job, tenure);
     });
     return () => {
       this.jobs.delete(job);
@@ -43,8 +46,8 @@ export class Jobs {
   }
 
   private offer(job: Job, tenure: Tenure): void {
-    const isRunning = job.lost?.signal.aborted === false;
-    if (isRunning || !this.jobs.has(job) || !contains(tenure, job.place) || !tenure.leadership.canServe) return;
+    if (!contains(tenure, job.place) || !this.tenures.holds(tenure)) return;
+    if (!this.jobs.has(job) || job.lost?.signal.aborted === false) return;
     const lost = new AbortController();
     job.lost = lost;
     tenure.isKnown = true;

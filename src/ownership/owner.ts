@@ -10,7 +10,7 @@ import { lookupMethod } from './protocol.ts';
 import { type Tenure, Tenures } from './tenures.ts';
 import type { OwnershipChange, Tenancy } from './types.ts';
 
-type Listener = (change: OwnershipChange) => void;
+type Listener = (change: OwnershipChange) => unknown;
 
 /** How long a closing node waits for handlers that are running, and then for jobs that have been told to stop. */
 const callsGraceMs = 10_000;
@@ -30,7 +30,6 @@ export class Owner {
     handlers: Readonly<Record<string, unknown>>,
     node: unknown,
   ) {
-    this.jobs = new Jobs(runtime);
     this.tenures = new Tenures(runtime, host, {
       gained: (tenure) => {
         this.emit('gained', tenure);
@@ -38,6 +37,7 @@ export class Owner {
       },
       lost: (tenure) => this.emit('lost', tenure),
     });
+    this.jobs = new Jobs(runtime, this.tenures);
     this.calls = new Calls(runtime.clock, rpc, host, service, this.tenures, handlers, node);
     runtime.tasks.signal.addEventListener('abort', () => this.calls.cancel('The node has stopped.'));
     rpc.handle(lookupMethod, (request) => {
@@ -55,7 +55,7 @@ export class Owner {
 
   own(key: string, work: (tenancy: Tenancy) => unknown): () => void {
     requireFunction(work, 'The work');
-    return this.jobs.add({ key, place: placeOf(key), work }, () => this.tenures.all);
+    return this.jobs.add({ key, place: placeOf(key), work });
   }
 
   listen(event: string, listener: Listener, isWanted: boolean): void {
@@ -71,7 +71,7 @@ export class Owner {
     const until = (isDone: () => boolean, endsAt: number): Promise<unknown> =>
       tasks.retry(() => isDone() || clock.now() >= endsAt || undefined, 10);
     const callsEndAt = clock.now() + callsGraceMs;
-    this.calls.isClosing = true;
+    this.calls.close();
     await handOver();
     await until(() => this.calls.isIdle, callsEndAt);
     this.calls.cancel('The node is closing.');
@@ -83,12 +83,9 @@ export class Owner {
     if (this.listeners.size === 0) return;
     tenure.isKnown = true;
     const change = { type, fence: tenure.fence, includes: (key: string) => contains(tenure, placeOf(key)) };
+    const tell = async (listener: Listener): Promise<unknown> => listener(change);
     for (const listener of [...this.listeners]) {
-      try {
-        listener(change);
-      } catch (err) {
-        this.runtime.logger.error({ err }, 'An ownership listener failed');
-      }
+      tell(listener).catch((err: unknown) => this.runtime.logger.error({ err }, 'An ownership listener failed'));
     }
   }
 }

@@ -18,6 +18,7 @@ export class Tenure implements Range {
 
   constructor(
     { start, end }: Range,
+    readonly replica: Replica,
     readonly leadership: Leadership,
     readonly fence: number,
   ) {
@@ -55,8 +56,7 @@ const maxUncheckedMs = 1000;
 export class Tenures {
   private readonly byReplica = new Map<Replica, Tenure>();
   private readonly changed = new Set<Replica>();
-  /** Leaderships whose tenure has been seen to end. */
-  private readonly spent = new WeakSet<Leadership>();
+  private readonly lastEnded = new WeakMap<Leadership, Tenure>();
   private timer: Timer | undefined;
   private checkAt = Number.POSITIVE_INFINITY;
   private isClosed = false;
@@ -70,8 +70,7 @@ export class Tenures {
       // It must end before the heir hears of it. Beginning can wait until the shard has finished its step.
       const tenure = this.byReplica.get(replica);
       if (tenure && !isCurrent(tenure, replica)) this.end(replica, tenure);
-      if (this.changed.size === 0) runtime.tasks.soon(() => this.checkChanged());
-      this.changed.add(replica);
+      this.checkSoon(replica);
     });
     runtime.tasks.signal.addEventListener('abort', () => this.close());
     this.checkIn(0);
@@ -79,6 +78,11 @@ export class Tenures {
 
   get all(): Tenure[] {
     return [...this.byReplica.values()];
+  }
+
+  /** Whether it still holds. If not, it has ended by the time that this returns. */
+  holds(tenure: Tenure): boolean {
+    return this.of(tenure.replica) === tenure;
   }
 
   /** The tenure that holds at this moment, if one does. */
@@ -89,18 +93,13 @@ export class Tenures {
     if (held) this.end(replica, held);
     const { leadership } = raft;
     if (!state || !leadership || this.isClosed) return undefined;
-    if (this.spent.has(leadership)) {
-      // Keys that were lost come back only with a higher fence, which takes a new term.
-      if (leadership.canServe) leadership.standAgain();
-      else raft.loseLeader();
-      return undefined;
-    }
+    if (this.isSpent(leadership)) return void this.checkSoon(replica);
     this.checkIn(leadership.canServe ? leadership.leaseLeftMs : awaitLeaseMs);
     if (!leadership.canServe) return undefined;
-    const tenure = new Tenure(state, leadership, raft.term);
+    const tenure = new Tenure(state, replica, leadership, raft.term);
     this.byReplica.set(replica, tenure);
     this.listener.gained(tenure);
-    return tenure;
+    return this.byReplica.get(replica);
   }
 
   close(): void {
@@ -110,15 +109,31 @@ export class Tenures {
 
   private end(replica: Replica, tenure: Tenure): void {
     this.byReplica.delete(replica);
+    // Before anyone is told, since a listener may ask for the key again at once.
+    this.lastEnded.set(tenure.leadership, tenure);
     tenure.finish();
     this.listener.lost(tenure);
-    if (tenure.isKnown) this.spent.add(tenure.leadership);
+  }
+
+  private isSpent(leadership: Leadership): boolean {
+    return this.lastEnded.get(leadership)?.isKnown === true;
+  }
+
+  private checkSoon(replica: Replica): void {
+    if (this.changed.size === 0) this.runtime.tasks.soon(() => this.checkChanged());
+    this.changed.add(replica);
   }
 
   private checkChanged(): void {
     const replicas = [...this.changed];
     this.changed.clear();
-    for (const replica of replicas) this.of(replica);
+    for (const replica of replicas) {
+      const { leadership } = replica.raft;
+      if (!leadership || !this.isSpent(leadership) || this.isClosed) this.of(replica);
+      // Keys that were lost come back only with a higher fence, which takes a new term.
+      else if (leadership.canServe) leadership.standAgain();
+      else replica.raft.loseLeader();
+    }
   }
 
   private checkIn(wantedMs: number): void {

@@ -4,7 +4,7 @@ import type { Peer } from '../core/ids.ts';
 export interface Tenancy {
   /** Higher for each new owner. Pass it to a store, and an earlier owner's operations are refused. */
   readonly fence: number;
-  /** Aborts when this node stops owning the key, and before any other node starts to. */
+  /** Aborts when this node stops owning the key: before any other node starts to, unless this process is paused. */
   readonly lost: AbortSignal;
 }
 

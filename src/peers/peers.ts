@@ -126,7 +126,8 @@ export class Peers {
         watched.epoch = beat.epoch;
         watched.until = sentAt + leaseMs * (1 - maxDrift);
         watched.untilWall = sentAtWall + leaseMs * (1 - maxDrift);
-        watched.clockOffset = beat.wall - clock.now();
+        // The peer read its clock at some moment of the round trip, which a stall of this node can stretch to seconds.
+        watched.clockOffset = Math.min(Math.max(clock.wall(), beat.wall) - clock.now(), beat.wall - sentAt);
         watched.load = beat.load;
       },
       reject: () => {

@@ -1,8 +1,9 @@
 import { onAbort } from '../core/abort.ts';
-import { WeftnetError } from '../core/errors.ts';
+import { unanswered, WeftnetError } from '../core/errors.ts';
+import { newToken } from '../core/ids.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
 import type { Range } from '../shards/range.ts';
-import { type PollAnswer, pollMethod, type RecordChange } from './protocol.ts';
+import { type PollAnswer, pollMethod, type RecordChange, unwatchMethod } from './protocol.ts';
 import type { Table } from './table.ts';
 import type { Stream } from './types.ts';
 
@@ -24,7 +25,9 @@ export class Follower {
   private readonly unlisten: (() => void)[];
   private failure: { error: unknown } | undefined;
   private wake: (() => void) | undefined;
-  private cursors = 0;
+  /** Where each cursor starts. */
+  private readonly starts: string[] = [];
+  private readonly number: number;
 
   constructor(
     private readonly table: Table,
@@ -32,6 +35,7 @@ export class Follower {
     signal: AbortSignal | undefined,
   ) {
     const { closing, runtime } = table.access;
+    this.number = newToken(runtime.random);
     const failOn = (cause: AbortSignal): (() => void) => onAbort(cause, () => this.fail(cause.reason));
     this.unlisten = [
       onAbort(closing, () => this.close()),
@@ -88,10 +92,20 @@ export class Follower {
   close(): void {
     if (this.isClosed) return;
     this.ended.abort();
-    this.table.access.cursors -= this.cursors;
+    this.table.access.cursors -= this.starts.length;
+    this.withdraw();
     this.ready.length = 0;
     for (const unlisten of this.unlisten) unlisten();
     this.wake?.();
+  }
+
+  /** Polls that were left waiting would fill the links of a process that opens and closes many watches. */
+  private withdraw(): void {
+    const { rpc, routes } = this.table.access.router.context;
+    const leaders = this.starts.flatMap((start) => routes.find(start)?.target ?? []);
+    for (const leader of new Map(leaders.map((peer) => [peer.id, peer])).values()) {
+      rpc.call(leader, unwatchMethod, this.number).catch(unanswered);
+    }
   }
 
   private fail(error: unknown): void {
@@ -102,7 +116,7 @@ export class Follower {
 
   private add(cursor: Cursor): void {
     if (this.isClosed) return;
-    this.cursors++;
+    this.starts.push(cursor.start);
     this.table.access.cursors++;
     this.poll(cursor);
   }
@@ -121,8 +135,8 @@ export class Follower {
   }
 
   private ask({ start, end }: Range, after: number | undefined, options: WaitOptions | undefined): Promise<PollAnswer> {
-    const { table, prefix } = this;
-    return table.ask(pollMethod, { shard: 0, place: start, end, table: table.name, prefix, after }, options);
+    const { table, prefix, number: watcher } = this;
+    return table.ask(pollMethod, { shard: 0, place: start, end, table: table.name, prefix, after, watcher }, options);
   }
 }
 

@@ -1,9 +1,9 @@
 import { Deadline } from '../core/deadline.ts';
-import { unanswered } from '../core/errors.ts';
+import { newToken } from '../core/ids.ts';
 import { backoffMs } from '../core/tasks.ts';
 import { ttlIn } from './arguments.ts';
 import { wasDone } from './outcomes.ts';
-import { claimMethod } from './protocol.ts';
+import { type ClaimState, claimMethod, claimMs } from './protocol.ts';
 import { type Table, valueIn } from './table.ts';
 import type { LoadOptions } from './types.ts';
 import { decodeValue, encodeValue } from './values.ts';
@@ -11,8 +11,11 @@ import { decodeValue, encodeValue } from './values.ts';
 const renewEveryMs = 600;
 const maxPollMs = 50;
 
-/** How one process's turn at a missing key ended, for its other callers. `again` sends them back to the record. */
-type Ending = 'again' | 'nothing' | { readonly failure: unknown };
+/**
+ * How one process's turn at a missing key ended, for its other callers. `again` sends them back to the record.
+ * `nothingFor` counts the callers that had begun when the shard was asked: a later one may have come after a delete.
+ */
+type Ending = 'again' | { readonly nothingFor: number } | { readonly failure: unknown };
 
 /**
  * Loads a missing record once for the whole mesh. One caller in each process takes part: it claims the key in the
@@ -20,10 +23,20 @@ type Ending = 'again' | 'nothing' | { readonly failure: unknown };
  */
 export class Loads {
   private readonly turns = new Map<string, Promise<Ending>>();
+  private callers = 0;
 
   constructor(private readonly table: Table) {}
 
-  async run<T>(place: string, load: () => unknown, options: LoadOptions | undefined): Promise<T | undefined> {
+  run<T>(place: string, load: () => unknown, options: LoadOptions | undefined): Promise<T | undefined> {
+    return this.table.access.hold(this.getOrLoad(place, load, options));
+  }
+
+  private async getOrLoad<T>(
+    place: string,
+    load: () => unknown,
+    options: LoadOptions | undefined,
+  ): Promise<T | undefined> {
+    const caller = ++this.callers;
     const ttlMs = ttlIn(options);
     const deadline = new Deadline(this.table.access.runtime, options);
     for (;;) {
@@ -33,10 +46,10 @@ export class Loads {
       const ending = turn
         ? await deadline.wait(turn, 'the load had not ended')
         : await this.takeTurn(place, load, ttlMs, deadline);
-      if (ending === 'nothing') return undefined;
       if (ending === 'again') continue;
       if ('failure' in ending) throw ending.failure;
-      return ending.value as T;
+      if ('value' in ending) return ending.value as T;
+      if (caller <= ending.nothingFor) return undefined;
     }
   }
 
@@ -55,7 +68,7 @@ export class Loads {
     );
     try {
       const { table } = this;
-      const token = Number.parseInt(table.access.runtime.random.hex(13), 16);
+      const token = newToken(table.access.runtime.random);
       const isOurs = await table.write(
         place,
         { kind: 'claim', table: table.name, token, renews: false },
@@ -66,7 +79,7 @@ export class Loads {
         ? await this.load(place, token, load, ttlMs, deadline)
         : await this.awaitOther(place, deadline);
       // The others read the record for themselves: they may have come after a write that this value knows nothing of.
-      if (typeof ending === 'string' || 'failure' in ending) tell(ending);
+      if (ending !== 'again' && !('value' in ending)) tell(ending);
       return ending;
     } finally {
       this.turns.delete(place);
@@ -101,14 +114,13 @@ export class Loads {
       loaded = await deadline.wait(loading, 'the loader had not returned');
     } finally {
       renewal.cancel();
-      const release = { ...claim, kind: 'fill', hasFailed: true, ttlMs, value: undefined } as const;
-      if (!loaded || 'failure' in loaded)
-        tasks.spawn(() => table.write(place, release, undefined, wasDone).catch(unanswered));
+      if (!loaded || 'failure' in loaded) this.release(place, token);
     }
     if ('failure' in loaded) return loaded;
     const { value } = loaded;
+    const nothingFor = this.callers;
     if (await table.write(place, { ...claim, kind: 'fill', hasFailed: false, ttlMs, value }, deadline, wasDone)) {
-      return value ? { value: decodeValue(value) } : 'nothing';
+      return value ? { value: decodeValue(value) } : { nothingFor };
     }
     const newer = await table.get(place, undefined, deadline, valueIn);
     return { value: newer === undefined ? value && decodeValue(value) : newer };
@@ -116,12 +128,34 @@ export class Loads {
 
   private async awaitOther(place: string, deadline: Deadline): Promise<Ending> {
     const { table } = this;
-    const { tasks, random } = table.access.runtime;
+    const { clock, tasks, random } = table.access.runtime;
+    let last: (ClaimState & { seenAt: number }) | undefined;
     for (let polls = 0; ; polls++) {
+      const nothingFor = this.callers;
       const claim = await table.ask(claimMethod, { shard: 0, place, table: table.name }, deadline);
       if (!claim) return 'again';
-      if (claim.foundNothing) return 'nothing';
+      // On a busy key, the next load begins before anyone has seen the last one end.
+      if (claim.foundNothing || (claim.followsNothing && last && claim.token !== last.token)) return { nothingFor };
+      if (claim.token !== last?.token || claim.until !== last.until) last = { ...claim, seenAt: clock.now() };
+      else if (clock.now() - last.seenAt > claimMs) {
+        // The shard's time stands still after its clocks are set back, so there a claim would never lapse.
+        this.release(place, claim.token);
+        last.seenAt = clock.now();
+      }
       await deadline.wait(tasks.sleep(backoffMs(random, polls, maxPollMs)), "another caller's load had not ended");
     }
+  }
+
+  private release(place: string, token: number): void {
+    const { table } = this;
+    const fill = {
+      kind: 'fill',
+      table: table.name,
+      token,
+      hasFailed: true,
+      ttlMs: undefined,
+      value: undefined,
+    } as const;
+    table.access.runtime.tasks.spawn(() => table.write(place, fill, undefined, wasDone));
   }
 }

@@ -1,4 +1,17 @@
-import { array, bool, bytes, type Codec, float64, optional, string, struct, uint, union } from '../core/codec.ts';
+import {
+  array,
+  bool,
+  bytes,
+  type Codec,
+  float64,
+  nothing,
+  optional,
+  string,
+  struct,
+  uint,
+  union,
+} from '../core/codec.ts';
+import { method } from '../rpc/messages.ts';
 import { type Addressed, shardMethod } from '../shards/routing/protocol.ts';
 
 /** A record as it is stored. */
@@ -104,6 +117,8 @@ export interface PollRequest extends Addressed {
   readonly end: string;
   readonly prefix: string;
   readonly after: Maybe;
+  /** The same in all the polls of one watch. */
+  readonly watcher: number;
 }
 
 export interface PollAnswer {
@@ -117,19 +132,31 @@ export interface PollAnswer {
 export const pollMethod = shardMethod<PollRequest, PollAnswer>(
   102,
   'records.poll',
-  { table: string, end: string, prefix: string, after: maybe },
+  { table: string, end: string, prefix: string, after: maybe, watcher: uint },
   struct<PollAnswer>({ changes: recordChanges, upTo: uint, end: string }),
 );
 
-/** `foundNothing` is a load that has ended without a value. */
+/** Has a node answer the waiting polls of a watcher that has closed. */
+export const unwatchMethod = method(109, 'records.unwatch', uint, nothing);
+
+/** A loader that has not renewed its claim for this long is taken to be dead or paused. */
+export const claimMs = 2500;
+
 export interface ClaimState {
   readonly token: number;
+  /** On the shard's time. It rises with every renewal, also while that time stands still. */
+  readonly until: number;
+  /** The load has ended without a value. */
   readonly foundNothing: boolean;
+  /** The load before this one found nothing, and the key has not been written since. */
+  readonly followsNothing: boolean;
 }
+
+export const claimFields = { token: uint, until: uint, foundNothing: bool, followsNothing: bool };
 
 export const claimMethod = shardMethod<Addressed & { table: string }, ClaimState | undefined>(
   103,
   'records.claim',
   { table: string },
-  optional(struct<ClaimState>({ token: uint, foundNothing: bool })),
+  optional(struct<ClaimState>(claimFields)),
 );

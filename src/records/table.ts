@@ -15,6 +15,8 @@ export interface Access {
   readonly router: Router;
   /** Runs a call unless the node is closing, and turns what it throws into a rejection. */
   readonly gate: <T>(call: () => Promise<T>) => Promise<T>;
+  /** Has `close` wait for a call that runs the user's code between its requests. */
+  readonly hold: <T>(call: Promise<T>) => Promise<T>;
   /** Aborts as the node closes, which ends watches. */
   readonly closing: AbortSignal;
   /** Ranges that this node's watches follow. Each keeps one request waiting. */

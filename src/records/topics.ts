@@ -1,5 +1,5 @@
+import { onAbort } from '../core/abort.ts';
 import { array, bytes, decode, encode } from '../core/codec.ts';
-import { Deadline } from '../core/deadline.ts';
 import { WeftnetError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { timeoutOf, type WaitOptions } from '../core/wait-options.ts';
@@ -14,9 +14,16 @@ import { onlyPlace } from './watch.ts';
 
 const batch = array(bytes);
 
+/** The messages of one write. It goes on for as long as any of their senders waits. */
+interface Parcel {
+  readonly write: AbortController;
+  senders: number;
+}
+
 interface Message {
   readonly value: Uint8Array;
-  readonly deadline: Deadline;
+  /** Set once it is on its way. */
+  parcel?: Parcel;
   resolve(): void;
   reject(error: unknown): void;
 }
@@ -28,7 +35,7 @@ interface Message {
 export class Topics {
   private readonly table: Table;
   /** A topic is here while one write for it is under way, with the messages that wait for the next. */
-  private readonly waiting = new Map<string, Message[]>();
+  private readonly waiting = new Map<string, Set<Message>>();
   private waitingBytes = 0;
 
   constructor(access: Access) {
@@ -36,21 +43,42 @@ export class Topics {
   }
 
   broadcast(topic: string, value: unknown, options: WaitOptions | undefined): Promise<void> {
+    const place = placeOf(topic);
+    const encoded = encodeValue(value);
+    const timeoutMs = timeoutOf(options);
+    const signal = options?.signal;
+    signal?.throwIfAborted();
+    if (this.waitingBytes > limits.maxQueuedBytes) {
+      throw new WeftnetError('OVERLOADED', 'Too many broadcasts are waiting to be sent. Await some of them.');
+    }
+    const queue = this.waiting.get(place) ?? new Set();
     return new Promise((resolve, reject) => {
-      const place = placeOf(topic);
-      const message = {
-        value: encodeValue(value),
-        deadline: new Deadline(this.table.access.runtime, options),
-        resolve,
-        reject,
+      const timer = this.table.access.runtime.tasks.after(timeoutMs, () =>
+        giveUp(new WeftnetError('UNAVAILABLE', `The broadcast could not be sent within ${timeoutMs} ms.`)),
+      );
+      const unlisten = signal && onAbort(signal, () => giveUp(signal.reason));
+      const stopWaiting = (): void => {
+        timer.cancel();
+        unlisten?.();
       };
-      if (this.waitingBytes > limits.maxQueuedBytes) {
-        throw new WeftnetError('OVERLOADED', 'Too many broadcasts are waiting to be sent. Await some of them.');
-      }
+      const giveUp = (reason: unknown): void => {
+        stopWaiting();
+        this.giveUp(queue, message, reason);
+      };
+      const message: Message = {
+        value: encoded,
+        resolve() {
+          stopWaiting();
+          resolve();
+        },
+        reject(error) {
+          stopWaiting();
+          reject(error);
+        },
+      };
       this.waitingBytes += sizeOf(message);
-      const queue = this.waiting.get(place);
-      if (queue) queue.push(message);
-      else void this.send(place, [message]);
+      queue.add(message);
+      if (!this.waiting.has(place)) void this.send(place, queue);
     });
   }
 
@@ -71,29 +99,41 @@ export class Topics {
   }
 
   /** One write at a time for each topic keeps a sender's messages in order through retries. */
-  private async send(place: string, queue: Message[]): Promise<void> {
+  private async send(place: string, queue: Set<Message>): Promise<void> {
     this.waiting.set(place, queue);
-    while (queue[0]) {
-      // The first message's limits stand for its batch, so only messages with the same signal go together.
-      const { deadline } = queue[0];
+    while (queue.size > 0) {
+      const parcel: Parcel = { write: new AbortController(), senders: 0 };
+      const messages: Message[] = [];
       let size = 0;
-      const cut = queue.findIndex((message, at) => {
-        const isApart = at > 0 && (size >= limits.pageBytes || message.deadline.signal !== deadline.signal);
-        if (!isApart) size += sizeOf(message);
-        return isApart;
-      });
-      const messages = queue.splice(0, cut < 0 ? queue.length : cut);
-      const value = encode(
-        batch,
-        messages.map((message) => message.value),
-      );
-      await this.table.write(place, { kind: 'broadcast', value }, deadline, resultOf).then(
+      for (const message of queue) {
+        if (size >= limits.pageBytes) break;
+        queue.delete(message);
+        message.parcel = parcel;
+        parcel.senders = messages.push(message);
+        size += sizeOf(message);
+      }
+      const values = messages.map(({ value }) => value);
+      const options = { signal: parcel.write.signal, timeoutMs: Number.POSITIVE_INFINITY };
+      await this.table.write(place, { kind: 'broadcast', value: encode(batch, values) }, options, resultOf).then(
         () => messages.map((message) => message.resolve()),
         (error: unknown) => messages.map((message) => message.reject(error)),
       );
       this.waitingBytes -= size;
     }
     this.waiting.delete(place);
+  }
+
+  private giveUp(queue: Set<Message>, message: Message, cause: unknown): void {
+    const { parcel } = message;
+    if (!parcel) {
+      queue.delete(message);
+      this.waitingBytes -= sizeOf(message);
+      message.reject(cause);
+    } else if (--parcel.senders === 0) parcel.write.abort(cause);
+    else
+      message.reject(
+        new WeftnetError('OUTCOME_UNKNOWN', 'The broadcast is on its way, and may yet arrive.', { cause }),
+      );
   }
 }
 

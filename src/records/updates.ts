@@ -29,7 +29,7 @@ export class Updates {
       () => this.lastInLine.get(place) === turn && this.lastInLine.delete(place),
     );
     this.lastInLine.set(place, turn);
-    return result;
+    return this.table.access.hold(result);
   }
 
   private async attempt<T>(
@@ -43,7 +43,11 @@ export class Updates {
     for (let failures = 0; ; failures++) {
       const old = await table.get(place, fence, deadline, (record) => record && entryOf<T>('', record));
       const changed = change(old?.value);
-      const next = changed instanceof Promise ? await deadline.wait(changed, 'the update had not returned') : changed;
+      // Query builders and some promise libraries give a thenable that is no `Promise`.
+      const isLate = typeof (changed as PromiseLike<T> | undefined)?.then === 'function';
+      const next = isLate
+        ? await deadline.wait(Promise.resolve(changed), 'the update had not returned')
+        : (changed as T);
       const ifVersion = old?.version ?? absent;
       const write = {
         kind: 'put',

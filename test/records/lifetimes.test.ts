@@ -74,6 +74,22 @@ describe('a TTL', () => {
     expect(await mesh.run(store.get('session'))).toBeUndefined();
   });
 
+  test('is not cut short by a stall of the leader, whatever its heartbeats were doing', async () => {
+    const mesh = await simulate({ nodes: 3, seed: 8, tuning: { initialShards: 1, shardsPerNode: 0 }, latencyMs: 40 });
+    const store = (await mesh.client()).store('cache');
+    const { owner } = await mesh.run(mesh.node(0).lookup('key'));
+    for (let stalls = 0; stalls < 40; stalls++) {
+      await mesh.runFor(1000 + 13 * stalls);
+      mesh.pause(owner);
+      await mesh.runFor(1000);
+      mesh.resume(owner);
+      await mesh.runFor(160);
+      const askedAt = mesh.world.clock.wall();
+      await mesh.run(store.put('key', 1, { ttlMs: 5000 }));
+      expect((await mesh.run(store.getEntry('key'))).expiresAt).toBeGreaterThanOrEqual(askedAt + 5000);
+    }
+  });
+
   test("is not cut short by one wrong clock in three, even the leader's", async () => {
     const mesh = await simulate({ nodes: 3, seed: 4, tuning });
     const store = (await mesh.client()).store('cache');

@@ -83,3 +83,62 @@ test('a caller that comes after a delete is not given the load from before it', 
   await mesh.run(at(1).delete('key'));
   expect(await mesh.run(at(0).getOrLoad('key', loader('fresh', 0)))).toBe('fresh');
 });
+
+test('a missing key that one node keeps loading does not starve callers on the others', async () => {
+  const { mesh, loader, at } = await setUp(7);
+  let isBusy = true;
+  const busy = (async () => {
+    while (isBusy) await at(0).getOrLoad('key', loader('none', 300, null));
+  })();
+  await mesh.runFor(100);
+  for (let round = 0; round < 5; round++) {
+    expect(await mesh.run(at(1).getOrLoad('key', loader('none', 300, null), { timeoutMs: 1000 }))).toBeUndefined();
+    await mesh.runFor(700);
+  }
+  isBusy = false;
+  await mesh.run(busy);
+});
+
+test('a caller that comes after a delete is not told that a load from before it found nothing', async () => {
+  const { mesh, loader, at } = await setUp(8);
+  const client = await mesh.client();
+  const store = client.store('cache');
+  const write = client.router.write.bind(client.router);
+  let writes = 0;
+  // The answer to the second write, which ends the load, is slow.
+  client.router.write = async (...request) => {
+    const outcome = await write(...request);
+    if (++writes === 2) await new Promise((resolve) => mesh.world.clock.after(500, resolve));
+    return outcome;
+  };
+  const early = store.getOrLoad('key', loader('none', 10, null));
+  await mesh.runFor(200);
+  await mesh.run(at(1).delete('key'));
+  expect(await mesh.run(Promise.all([early, store.getOrLoad('key', loader('fresh', 0))]))).toEqual([
+    undefined,
+    'fresh',
+  ]);
+});
+
+test('a dead loader is replaced also after all the clocks were set back', async () => {
+  const { mesh, loader, at } = await setUp(9);
+  await mesh.run(at(0).delete('key'));
+  for (let index = 0; index < 5; index++) mesh.machine(index).jumpWallClock(-3_600_000);
+  await mesh.runFor({ seconds: 1 });
+  at(0).getOrLoad('key', loader('first', 60_000));
+  await mesh.runFor(100);
+  mesh.crash(0);
+  expect(await mesh.run(at(1).getOrLoad('key', loader('second', 10)))).toBe('second');
+});
+
+test('close lets a load and an update finish', async () => {
+  const { mesh, loader, at } = await setUp(10);
+  const client = await mesh.client();
+  const store = client.store('cache');
+  // biome-ignore lint/suspicious/noThenProperty: some libraries give these in place of promises
+  const thenable = { then: (resolve) => loader('updated', 600)().then(resolve) };
+  const calls = [store.getOrLoad('a', loader('loaded', 300)), store.update('b', () => thenable)];
+  await mesh.runFor(100);
+  await mesh.run(Promise.all([client.close(), ...calls]));
+  expect(await mesh.run(at(0).getMany(['a', 'b']))).toEqual(['loaded', 'updated']);
+});

@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { memoryOf } from '../../src/records/shard/machine.ts';
 import { simulate } from '../../src/sim/mesh.ts';
 
 const tuning = { initialShards: 4 };
@@ -148,4 +149,59 @@ test("subscribers get each sender's broadcasts once and in order, through the lo
       expect(seen.filter((one) => one.sender === sender).map(({ number }) => number)).toEqual([...Array(300).keys()]);
     }
   }
+});
+
+test('a watch on a quiet key lasts through the splits of a busy store', async () => {
+  const mesh = await simulate({ nodes: 1, seed: 8, tuning: { initialShards: 1, shardsPerNode: 0, splitBytes: 4e6 } });
+  const store = (await mesh.client()).store('rows');
+  const keys = ['a', 'b', 'c', 'd'];
+  const watches = await mesh.run(Promise.all(keys.map(async (key) => gather(await store.watch({ key })))));
+  for (let row = 0; row < 500; row++) await mesh.run(store.put(`row-${row}`, new Uint8Array(10_000)));
+  await mesh.runFor({ seconds: 10 });
+  expect((await mesh.run(mesh.node(0).status())).shards).toBe(2);
+  await mesh.run(store.putMany(keys.map((key) => [key, 1])));
+  await mesh.runFor(100);
+  expect(watches.map(({ seen }) => seen.length)).toEqual([1, 1, 1, 1]);
+});
+
+test('closed watches leave no request waiting, and feeds keep no network buffers', async () => {
+  const mesh = await simulate({ nodes: 1, seed: 9, tuning });
+  const client = await mesh.client();
+  await (await mesh.run(client.store('rows').watch())).close();
+  await mesh.runFor(100);
+  expect(client.rpc.pool.all().filter(({ isBusy }) => isBusy)).toEqual([]);
+
+  await mesh.run(client.store('rows').put('key', 1));
+  const feeds = [...mesh.node(0).shards.host.held].flatMap(({ state }) => [...memoryOf(state).feeds.values()]);
+  expect(feeds.flatMap((feed) => [...feed.after(0)]).map(({ value }) => value.buffer.byteLength)).toEqual([1]);
+});
+
+test('each broadcast keeps its own time limit and signal, whatever it travels with', async () => {
+  const mesh = await simulate({ nodes: 3, seed: 10, tuning });
+  const client = await mesh.client();
+  const { seen } = gather(await mesh.run(client.subscribe('lobby')));
+  for (const index of [0, 1, 2]) mesh.pause(index);
+  const controller = new AbortController();
+  const outcomes = {};
+  const send = (name, options) =>
+    client.broadcast('lobby', name, options).then(
+      () => Object.assign(outcomes, { [name]: 'sent' }),
+      (error) => Object.assign(outcomes, { [name]: error.code ?? error }),
+    );
+  const sent = [
+    send('first', { timeoutMs: 400 }),
+    send('hasty', { timeoutMs: 100 }),
+    send('aborted', { signal: controller.signal }),
+    send('brief', { timeoutMs: 600 }),
+    send('patient'),
+  ];
+  controller.abort('enough');
+  await mesh.runFor(200);
+  expect(outcomes).toEqual({ hasty: 'UNAVAILABLE', aborted: 'enough' });
+  await mesh.runFor(700);
+  for (const index of [0, 1, 2]) mesh.resume(index);
+  await mesh.run(Promise.all(sent));
+  await mesh.runFor(100);
+  expect(outcomes).toMatchObject({ first: 'OUTCOME_UNKNOWN', brief: 'OUTCOME_UNKNOWN', patient: 'sent' });
+  expect(seen).toEqual(['first', 'brief', 'patient']);
 });

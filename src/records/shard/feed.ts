@@ -44,7 +44,9 @@ export class Feed {
     return this.changes.at(-1)?.version ?? this.floor;
   }
 
-  add(change: RecordChange): void {
+  add({ place, version, value }: RecordChange): void {
+    // A value is a view of a whole network read, all of which it would keep in memory.
+    const change = { place, version, value: value && new Uint8Array(value) };
     this.changes.push(change);
     this.bytes += sizeOf(change);
     for (const listener of this.listeners) listener(change);
@@ -64,9 +66,15 @@ export class Feed {
     this.drop(Math.ceil(this.changes.length / 2));
   }
 
-  save(table: string, withChanges: boolean): SavedFeed {
-    const { until, floor, changes, last } = this;
-    return withChanges ? { table, until, floor, changes } : { table, until, floor: last, changes: [] };
+  /** With as many of the newest changes as fit. */
+  save(table: string, maxBytes: number): SavedFeed {
+    let bytes = 0;
+    const lastLeftOut = this.changes.findLastIndex((change) => {
+      bytes += sizeOf(change);
+      return bytes > maxBytes;
+    });
+    const floor = this.changes[lastLeftOut]?.version ?? this.floor;
+    return { table, until: this.until, floor, changes: this.changes.slice(lastLeftOut + 1) };
   }
 
   private drop(count: number): void {

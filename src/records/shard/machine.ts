@@ -1,7 +1,7 @@
 import { decode } from '../../core/codec.ts';
 import type { Machine, Outcome, ShardData, ShardView } from '../../shards/machine.ts';
 import { contains } from '../../shards/range.ts';
-import { absent, type Command, command, OutcomeCode } from '../protocol.ts';
+import { absent, type Command, claimMs, command, OutcomeCode } from '../protocol.ts';
 import { readExpiryRow, topicTable } from '../tables.ts';
 import { decodeValue, encodeValue } from '../values.ts';
 import { Feed, feedLeaseMs } from './feed.ts';
@@ -10,8 +10,8 @@ import { Row } from './rows.ts';
 
 type Of<Kind extends Command['kind']> = Extract<Command, { kind: Kind }>;
 
-/** A loader that has not renewed its claim for this long is taken to be dead or paused. */
-export const claimMs = 2500;
+/** Of one shard. They must fit in a snapshot's first frame. A load that loses its claim is only not stored. */
+const maxClaims = 2048;
 
 const done = (value = 0): Outcome => ({ code: OutcomeCode.done, value });
 const conflict = (value = 0): Outcome => ({ code: OutcomeCode.conflict, value });
@@ -80,10 +80,12 @@ export class RecordMachine implements Machine {
     const isOpen = !held || held.foundNothing || held.until <= shard.time;
     // A renewal must not bring back a claim that a write or another loader has ended.
     if (renews ? held?.token !== token || held.foundNothing : !isOpen || row.live) return conflict();
+    const until = Math.max(shard.time + claimMs, (held?.until ?? 0) + 1);
+    const followsNothing = (renews ? held?.followsNothing : held?.foundNothing) ?? false;
     claims.delete(row.key);
-    claims.set(row.key, { key: row.key, token, until: shard.time + claimMs, foundNothing: false });
+    claims.set(row.key, { key: row.key, token, until, foundNothing: false, followsNothing });
     for (const [key, { until }] of claims) {
-      if (until + claimMs > shard.time) break;
+      if (until + claimMs > shard.time && claims.size <= maxClaims) break;
       claims.delete(key);
     }
     return done();
@@ -91,10 +93,11 @@ export class RecordMachine implements Machine {
 
   private fill(shard: ShardData, row: Row, { token, hasFailed, ttlMs, value }: Of<'fill'>): Outcome {
     const { claims } = this.memory;
-    if (claims.get(row.key)?.token !== token) return conflict();
+    const held = claims.get(row.key);
+    if (held?.token !== token) return conflict();
     claims.delete(row.key);
     if (value) return done(row.write(value, row.expiryAfter(ttlMs)));
-    if (!hasFailed) claims.set(row.key, { key: row.key, token, until: shard.time + claimMs, foundNothing: true });
+    if (!hasFailed) claims.set(row.key, { ...held, until: shard.time + claimMs, foundNothing: true });
     return done();
   }
 }

@@ -1,21 +1,18 @@
-import { array, bool, decode, encode, float64, string, struct, uint } from '../../core/codec.ts';
+import { array, decode, encode, float64, string, struct } from '../../core/codec.ts';
+import { type ClaimState, claimFields } from '../protocol.ts';
 import { Feed, type SavedFeed, savedFeeds } from './feed.ts';
 
-export interface Claim {
+export interface Claim extends ClaimState {
   readonly key: string;
-  readonly token: number;
-  /** On the shard's time. */
-  readonly until: number;
-  readonly foundNothing: boolean;
 }
 
 const saved = struct<{ dueAt: number; claims: Claim[]; feeds: SavedFeed[] }>({
   dueAt: float64,
-  claims: array(struct<Claim>({ key: string, token: uint, until: uint, foundNothing: bool })),
+  claims: array(struct<Claim>({ key: string, ...claimFields })),
   feeds: savedFeeds,
 });
 
-/** A snapshot's first part must fit in a frame, so larger feeds go without their changes. */
+/** A snapshot's first part must fit in a frame, so larger feeds go without their older changes. */
 const maxCopiedFeedBytes = 2 ** 20;
 
 /** What a replica keeps about its records apart from the records themselves. */
@@ -37,12 +34,8 @@ export class RecordMemory {
   }
 
   save(forCopy: boolean): Uint8Array {
-    let room = forCopy ? maxCopiedFeedBytes : -1;
-    const feeds = [...this.feeds].map(([table, feed]) => {
-      const fits = feed.bytes <= room;
-      if (fits) room -= feed.bytes;
-      return feed.save(table, fits);
-    });
+    const share = forCopy ? maxCopiedFeedBytes / [...this.feeds.values()].filter(({ bytes }) => bytes > 0).length : 0;
+    const feeds = [...this.feeds].map(([table, feed]) => feed.save(table, share));
     return encode(saved, { dueAt: this.dueAt, claims: [...this.claims.values()], feeds });
   }
 

@@ -9,13 +9,16 @@ import { command, type PollAnswer, type PollRequest, type RecordChange } from '.
 import { type Feed, feedLeaseMs, sizeOf } from './feed.ts';
 import { memoryOf } from './machine.ts';
 
-/** A quiet poll is answered after this long, or this many changes that are not its own, to keep its cursor recent. */
+/** A quiet poll is answered after this long, or this much that is not its own, so that feeds outlast its cursor. */
 const parkMs = 20_000;
-const maxSkipped = 256;
+const maxSkippedBytes = 32 * 1024;
+
+/** The shard's leader, or a watcher's number. */
+type Party = Leader | number;
 
 /** Answers watchers' polls from the feeds, and holds a poll until there is something to tell. */
 export class Polls {
-  private readonly parked = new Map<Leader, Set<() => void>>();
+  private readonly parked = new Map<Party, Set<() => void>>();
 
   constructor(private readonly tasks: Tasks) {}
 
@@ -34,34 +37,43 @@ export class Polls {
     const answer = collect(shard, feed, after, matches, end);
     // The caller must hear of a split at once, to start on the other half.
     if (answer.changes.length > 0 || end < request.end) return answer;
-    const upTo = await this.park(feed, leader, answer.upTo, matches);
+    const upTo = await this.park(feed, [leader, request.watcher], answer.upTo, matches);
     return feeds.get(table) === feed ? collect(shard, feed, upTo, matches, end) : { changes: [], upTo, end };
   }
 
-  /** Sends a shard's watchers on their way, when its leader or its range changes. */
-  release(leader: Leader): void {
-    for (const wake of this.parked.get(leader) ?? []) wake();
+  /** Answers the polls of a shard whose leader or range has changed, or those of a watcher that has closed. */
+  release(party: Party): void {
+    for (const wake of this.parked.get(party) ?? []) wake();
   }
 
   /** Gives the version up to which nothing matched. */
-  private park(feed: Feed, leader: Leader, from: number, matches: (change: RecordChange) => boolean): Promise<number> {
+  private park(
+    feed: Feed,
+    parties: Party[],
+    from: number,
+    matches: (change: RecordChange) => boolean,
+  ): Promise<number> {
     return new Promise((resolve) => {
-      const parked = this.parked.get(leader) ?? new Set();
       let upTo = from;
-      let skipped = 0;
+      let skippedBytes = 0;
       const listen = (change: RecordChange): void => {
-        if (matches(change) || ++skipped > maxSkipped) wake();
-        else upTo = change.version;
+        skippedBytes += sizeOf(change);
+        if (matches(change)) return wake();
+        upTo = change.version;
+        if (skippedBytes > maxSkippedBytes) wake();
       };
       const wake = (): void => {
         timer.cancel();
         feed.listeners.delete(listen);
-        if (parked.delete(wake) && parked.size === 0) this.parked.delete(leader);
+        for (const party of parties) {
+          const parked = this.parked.get(party);
+          if (parked?.delete(wake) && parked.size === 0) this.parked.delete(party);
+        }
         resolve(upTo);
       };
       const timer = this.tasks.after(parkMs, wake);
       feed.listeners.add(listen);
-      this.parked.set(leader, parked.add(wake));
+      for (const party of parties) this.parked.set(party, (this.parked.get(party) ?? new Set()).add(wake));
     });
   }
 }

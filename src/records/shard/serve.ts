@@ -1,7 +1,7 @@
 import type { Tasks } from '../../core/tasks.ts';
 import type { ShardHost } from '../../shards/host.ts';
 import type { ShardService } from '../../shards/service.ts';
-import { claimMethod, getMethod, pollMethod, scanMethod } from '../protocol.ts';
+import { claimMethod, getMethod, pollMethod, scanMethod, unwatchMethod } from '../protocol.ts';
 import { Expiry } from './expiry.ts';
 import type { Feed } from './feed.ts';
 import { memoryOf } from './machine.ts';
@@ -15,7 +15,7 @@ const maxFeedBytes = 64 * 2 ** 20;
 /** A node's side of the stores: reads, watches and expiry for the shards that it holds. */
 export function serveRecords(
   tasks: Tasks,
-  host: Pick<ShardHost, 'held' | 'onTick' | 'onReshaped'>,
+  host: Pick<ShardHost, 'held' | 'rpc' | 'onTick' | 'onReshaped'>,
   service: ShardService,
 ): void {
   const polls = new Polls(tasks);
@@ -24,6 +24,7 @@ export function serveRecords(
   service.handleRead(scanMethod, scan);
   service.handleRead(claimMethod, claimOf);
   service.handleRead(pollMethod, (shard, request, leader) => polls.poll(shard, request, leader));
+  host.rpc.handle(unwatchMethod, (watcher) => void polls.release(watcher));
   host.onReshaped((replica) => polls.release(replica));
 
   const allFeeds = (): Feed[] =>

@@ -1,4 +1,5 @@
 import { WeftnetError } from '../../core/errors.ts';
+import { newToken } from '../../core/ids.ts';
 import type { Random } from '../../core/ports.ts';
 import type { WaitOptions } from '../../core/wait-options.ts';
 import type { Outcome } from '../machine.ts';
@@ -16,7 +17,7 @@ export class Session {
   private readonly endedEarly = new Set<number>();
 
   constructor(random: Random) {
-    this.id = Number.parseInt(random.hex(13), 16);
+    this.id = newToken(random);
   }
 
   begin(): number {
