@@ -11,6 +11,7 @@ export interface MeshFlags extends JsonFlag {
   seeds?: string[];
   secretFile?: string;
   timeout?: number;
+  zone?: string;
 }
 
 export function wholeNumber(text: string): number {
@@ -70,6 +71,6 @@ function readSecrets(path: string): string[] {
   }
 }
 
-export function connectOptions({ seeds, secretFile, timeout }: MeshFlags): ConnectOptions {
-  return { seeds, secret: secretFile === undefined ? undefined : readSecrets(secretFile), timeoutMs: timeout };
+export function connectOptions({ seeds, secretFile, timeout, zone }: MeshFlags): ConnectOptions {
+  return { seeds, zone, secret: secretFile === undefined ? undefined : readSecrets(secretFile), timeoutMs: timeout };
 }

@@ -16,6 +16,10 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
   delete: () => import('./commands/delete.ts'),
   import: () => import('./commands/import.ts'),
   export: () => import('./commands/export.ts'),
+  add: () => import('./commands/add.ts'),
+  fetch: () => import('./commands/fetch.ts'),
+  files: () => import('./commands/files.ts'),
+  remove: () => import('./commands/remove.ts'),
   sim: () => import('./commands/sim.ts'),
 };
 

@@ -77,7 +77,7 @@ export class TableView implements StorageSnapshot {
 
 /** The storage of a node with `dataDir: null`. */
 export class MemoryStorage extends TableView implements Storage {
-  readonly durable = false;
+  readonly folder = undefined;
 
   constructor() {
     super(new SortedTable());

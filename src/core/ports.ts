@@ -92,8 +92,8 @@ export interface StorageSnapshot extends StorageView {
 export type Change = readonly [key: string, value: Uint8Array | undefined];
 
 export interface Storage extends StorageView {
-  /** False for a store that ends with its process. */
-  readonly durable: boolean;
+  /** The data folder that it is in. None for a store that ends with its process. */
+  readonly folder: string | undefined;
   /**
    * Applies the changes in order, all or none, and resolves once they would survive a power cut. The iterable is
    * consumed before this returns. Readers may see them at any time from the call on. After one failure, every

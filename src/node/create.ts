@@ -1,5 +1,6 @@
 import { realPorts } from '../platform/ports.ts';
 import { realSurroundings } from '../platform/surroundings.ts';
+import type { FileCode } from './files.ts';
 import { clientConfig, nodeConfig } from './options.ts';
 import type { AnyHandlers, ConnectOptions, Handlers, NodeOptions, WeftnetClient, WeftnetNode } from './types.ts';
 
@@ -20,5 +21,13 @@ export async function connect<H extends Handlers = AnyHandlers>(
 ): Promise<WeftnetClient<H>> {
   const { secrets, settings } = clientConfig(options, realSurroundings);
   const { startClient } = await import('./start-client.ts');
-  return (await startClient(settings, realPorts(secrets))) as WeftnetClient as WeftnetClient<H>;
+  return (await startClient(settings, realPorts(secrets), loadFiles)) as WeftnetClient as WeftnetClient<H>;
+}
+
+async function loadFiles(): Promise<FileCode> {
+  const [{ openClientFiles }, { realFileSystem }] = await Promise.all([
+    import('./client-files.ts'),
+    import('../platform/file-system.ts'),
+  ]);
+  return { open: openClientFiles, fileSystem: realFileSystem };
 }

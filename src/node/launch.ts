@@ -1,4 +1,5 @@
 import type { Storage } from '../core/ports.ts';
+import { realFileSystem } from '../platform/file-system.ts';
 import { realPorts } from '../platform/ports.ts';
 import { realRoutes } from '../platform/routes.ts';
 import { addressToAdvertise } from './advertise.ts';
@@ -9,11 +10,11 @@ import type { WeftnetNode } from './types.ts';
 
 /** Starts a node on the real ports. */
 export async function launchNode(config: NodeConfig): Promise<WeftnetNode> {
-  const { secrets, seeds, listen, advertise, expect, zone, handlers, dataDir } = config;
-  const ports = realPorts(secrets);
+  const { secrets, seeds, listen, advertise, expect, fileQuotaBytes, handlers, dataDir } = config;
+  const ports = { ...realPorts(secrets), fileSystem: realFileSystem };
   const settings: NodeSettings = {
     ...config.settings,
-    ...{ listen, expect, zone, handlers },
+    ...{ listen, expect, fileQuotaBytes, handlers },
     advertise: (bound) =>
       addressToAdvertise(bound, { advertise, seeds, transport: ports.transport, routes: realRoutes }),
   };

@@ -4,6 +4,8 @@ import { messageOf, unanswered, WeftnetError } from '../core/errors.ts';
 import { hashKey, type Peer, positionOf } from '../core/ids.ts';
 import type { Runtime } from '../core/tasks.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
+import type { FileClient } from '../files/file-client.ts';
+import type { Files } from '../files/types.ts';
 import { findSuccessorVia } from '../overlays/chord/remote.ts';
 import type { Tapestry } from '../overlays/tapestry/tapestry.ts';
 import { Caller } from '../ownership/caller.ts';
@@ -19,6 +21,7 @@ import { findMethod } from '../shards/routing/protocol.ts';
 import { Router } from '../shards/routing/router.ts';
 import { Routes } from '../shards/routing/routes.ts';
 import { takeCensus } from './census.ts';
+import { type FileAccess, filesOf } from './files.ts';
 import type { Lifetime } from './lifetime.ts';
 import { objectsOf } from './objects.ts';
 import type { Member, MeshStatus, Objects, WeftnetClient } from './types.ts';
@@ -44,6 +47,8 @@ export class MeshClient implements WeftnetClient {
     },
   };
   readonly objects: Objects;
+  readonly files: Files;
+  protected readonly fileAccess: FileAccess;
   private closing: Promise<void> | undefined;
   private asking = 0;
   private readonly watchesEnd = new AbortController();
@@ -56,6 +61,7 @@ export class MeshClient implements WeftnetClient {
     protected readonly lifetime: Lifetime,
     readonly rpc: Rpc,
     private readonly gateway: Gateway,
+    openFiles: (access: FileAccess) => FileClient | Promise<FileClient>,
     tapestry?: Tapestry,
   ) {
     this.runtime = lifetime.runtime;
@@ -75,6 +81,12 @@ export class MeshClient implements WeftnetClient {
     this.caller = new Caller(this.router);
     this.topics = new Topics(this.access);
     this.objects = objectsOf(rpc, (options, question) => this.ask(options, question), tapestry);
+    const catalog = new Table(systemTable('files'), { ...this.access, gate: async (call) => call() });
+    this.fileAccess = { runtime: this.runtime, rpc, gateway, store: new HashedStore('files', catalog) };
+    this.files = filesOf(
+      () => openFiles(this.fileAccess),
+      (call) => this.running(call),
+    );
   }
 
   store<T = unknown>(name: string): Store<T> {
@@ -156,9 +168,21 @@ export class MeshClient implements WeftnetClient {
     return store as Store<T>;
   }
 
+  /** Runs a call that `close` waits for. */
+  private running<T>(call: () => Promise<T>): Promise<T> {
+    return this.gate(async () => {
+      this.asking++;
+      try {
+        return await call();
+      } finally {
+        this.asking--;
+      }
+    });
+  }
+
   /** Repeats a question until a member answers it. */
   private ask<T>(options: WaitOptions | undefined, question: (member: Peer) => Promise<T | undefined>): Promise<T> {
-    return this.gate(async () => {
+    return this.running(async () => {
       const deadline = new Deadline(this.runtime, options);
       let isOver = false;
       let last = '';
@@ -168,12 +192,10 @@ export class MeshClient implements WeftnetClient {
       };
       const attempt = (): Promise<T | null | undefined> | null =>
         isOver ? null : this.gateway(question).catch(failed);
-      this.asking++;
       try {
         const late = (): string => `no member of the mesh answered.${last} Check the network`;
         return (await deadline.wait(this.runtime.tasks.retry(attempt), late)) as T;
       } finally {
-        this.asking--;
         isOver = true;
       }
     });

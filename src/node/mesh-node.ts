@@ -5,6 +5,8 @@ import { Owner } from '../ownership/owner.ts';
 import type { OwnershipChange, Tenancy } from '../ownership/types.ts';
 import type { Rpc } from '../rpc/rpc.ts';
 import type { Shards } from '../shards/shards.ts';
+import type { FileParts } from './file-parts.ts';
+import type { FileAccess } from './files.ts';
 import type { Lifetime } from './lifetime.ts';
 import { MeshClient } from './mesh-client.ts';
 import type { DrainOptions, Handlers, WeftnetNode } from './types.ts';
@@ -14,6 +16,7 @@ export class MeshNode extends MeshClient implements WeftnetNode {
   readonly id: string;
   readonly address: string;
   readonly closed: Promise<Error | undefined>;
+  readonly fileParts: FileParts;
   private readonly owner: Owner;
 
   constructor(
@@ -23,9 +26,17 @@ export class MeshNode extends MeshClient implements WeftnetNode {
     readonly tapestry: Tapestry,
     readonly shards: Shards,
     private readonly isDurable: boolean,
+    makeFiles: (access: FileAccess) => FileParts,
     handlers: Handlers = {},
   ) {
-    super(lifetime, rpc, (ask) => ask(rpc.self), tapestry);
+    super(
+      lifetime,
+      rpc,
+      (ask) => ask(rpc.self),
+      () => this.fileParts.client,
+      tapestry,
+    );
+    this.fileParts = makeFiles(this.fileAccess);
     this.id = rpc.self.id;
     this.address = rpc.self.address;
     this.closed = lifetime.ended;
@@ -48,7 +59,7 @@ export class MeshNode extends MeshClient implements WeftnetNode {
 
   drain(options?: DrainOptions): Promise<void> {
     return this.gate(async () => {
-      if (await this.shards.drain(options, options?.onProgress)) return;
+      if (await this.fileParts.host.drain(options, () => this.shards.drain(options, options?.onProgress))) return;
       throw new WeftnetError('UNAVAILABLE', 'No other node is there to take the data, so this one keeps it.');
     });
   }
@@ -60,7 +71,10 @@ export class MeshNode extends MeshClient implements WeftnetNode {
   protected override async windDown(): Promise<void> {
     await this.owner.close(async () => {
       // Its copies end with it, so it makes others first if it can.
-      if (!this.isDurable) await this.shards.drain({ timeoutMs: 3000 }).catch(unanswered);
+      if (!this.isDurable) {
+        await this.fileParts.host.leave({ timeoutMs: 3000 }).catch(unanswered);
+        await this.shards.drain({ timeoutMs: 3000 }).catch(unanswered);
+      }
       await this.shards.handOver();
     });
     await super.windDown();

@@ -43,6 +43,10 @@ export const connectRules: Record<keyof ConnectOptions, Rule> = {
     wanted: 'a list of addresses to connect to, each host:port or [ipv6]:port',
     accepts: (value) => Array.isArray(value) && value.every((seed) => isReachable(seed, 1)),
   },
+  zone: {
+    wanted: `text of 1 to ${limits.maxNameBytes} bytes`,
+    accepts: (value) => isText(value) && Buffer.byteLength(value) <= limits.maxNameBytes,
+  },
   onWaiting: { wanted: 'a function', accepts: (value) => typeof value === 'function' },
   logger: {
     wanted: 'a logger with the methods debug, info, warn and error',
@@ -69,9 +73,9 @@ export const nodeRules: Record<keyof NodeOptions, Rule> = {
     accepts: (value) => value === null || isText(value),
   },
   local: { wanted: 'true or false', accepts: (value) => typeof value === 'boolean' },
-  zone: {
-    wanted: `text of 1 to ${limits.maxNameBytes} bytes`,
-    accepts: (value) => isText(value) && Buffer.byteLength(value) <= limits.maxNameBytes,
+  fileQuotaBytes: {
+    wanted: 'a whole number of bytes, 0 or more',
+    accepts: (value) => Number.isSafeInteger(value) && (value as number) >= 0,
   },
 };
 

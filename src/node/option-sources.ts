@@ -21,6 +21,7 @@ const variables = {
   expect: ['WEFTNET_EXPECT', Number],
   dataDir: ['WEFTNET_DATA_DIR', asIs],
   zone: ['WEFTNET_ZONE', asIs],
+  fileQuotaBytes: ['WEFTNET_FILE_QUOTA_BYTES', Number],
   local: ['WEFTNET_LOCAL', (text) => truths[text.toLowerCase()] ?? text],
 } satisfies Record<string, [string, (text: string) => unknown]>;
 

@@ -1,3 +1,4 @@
+import type { FileSystem } from '../core/file-system.ts';
 import type { Clock, Logger, Random, Storage, Transport } from '../core/ports.ts';
 import type { ShardHost } from '../shards/host.ts';
 import type { Tuning } from '../shards/tuning.ts';
@@ -8,6 +9,7 @@ export interface ClientSettings {
   /** Asked anew at each attempt, since the siblings of a `local` node come and go. */
   readonly seeds: () => readonly string[] | Promise<readonly string[]>;
   readonly logger: Logger;
+  readonly zone?: string;
   readonly onWaiting?: (reason: string) => void;
   /** These two bound start-up alone. */
   readonly signal?: AbortSignal;
@@ -21,7 +23,7 @@ export interface NodeSettings extends ClientSettings {
   readonly expect?: number;
   /** False for a node that must only ever join, even when it has no seeds at the moment. */
   readonly mayFound?: boolean;
-  readonly zone?: string;
+  readonly fileQuotaBytes?: number;
   readonly handlers?: Handlers;
   readonly tuning?: Partial<Tuning>;
   /** Lets the simulator check a node's replicas from before its first message, and not only once it serves. */
@@ -37,4 +39,5 @@ export interface ClientPorts {
 export interface NodePorts extends ClientPorts {
   /** The node owns it from here on, and closes it also when start-up fails. */
   readonly storage: Storage;
+  readonly fileSystem: FileSystem;
 }

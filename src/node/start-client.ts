@@ -1,13 +1,18 @@
 import { newId } from '../core/ids.ts';
 import { timeoutOf } from '../core/wait-options.ts';
 import { Rpc } from '../rpc/rpc.ts';
+import type { FileCode } from './files.ts';
 import { ClientGateway, isMember } from './gateway.ts';
 import { Lifetime } from './lifetime.ts';
 import { MeshClient } from './mesh-client.ts';
 import { Seeds } from './seeds.ts';
 import type { ClientPorts, ClientSettings } from './settings.ts';
 
-export function startClient(settings: ClientSettings, ports: ClientPorts): Promise<MeshClient> {
+export function startClient(
+  settings: ClientSettings,
+  ports: ClientPorts,
+  loadFiles: () => Promise<FileCode>,
+): Promise<MeshClient> {
   const lifetime = new Lifetime(settings, ports);
   return lifetime.startUp(timeoutOf(settings), async () => {
     const { runtime } = lifetime;
@@ -22,6 +27,9 @@ export function startClient(settings: ClientSettings, ports: ClientPorts): Promi
     });
     rpc.enterMesh(first.meshId);
     const gateway = new ClientGateway(runtime, rpc, ports.transport, settings.seeds, first);
-    return new MeshClient(lifetime, rpc, gateway.ask);
+    return new MeshClient(lifetime, rpc, gateway.ask, async (access) => {
+      const { open, fileSystem } = await loadFiles();
+      return open(access, settings.zone, fileSystem);
+    });
   });
 }

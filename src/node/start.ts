@@ -12,6 +12,8 @@ import { ShardHost } from '../shards/host.ts';
 import { Shards } from '../shards/shards.ts';
 import { defaultTuning } from '../shards/tuning.ts';
 import { Admission } from './admission.ts';
+import { type FileParts, filePartsOf } from './file-parts.ts';
+import type { FileAccess } from './files.ts';
 import { Lifetime } from './lifetime.ts';
 import { MeshNode } from './mesh-node.ts';
 import { NodeRecord } from './node-record.ts';
@@ -66,7 +68,12 @@ export function startNode(
     const tapestry = startTapestry(runtime, rpc, peers, chord, members);
     await Promise.all([shards.start(), joinRing(lifetime, chord, members)]);
 
-    const node = new MeshNode(lifetime, rpc, chord, tapestry, shards, storage.durable, settings.handlers);
+    const makeFiles = (access: FileAccess): FileParts =>
+      filePartsOf(access, settings, ports, { chord, tapestry, shardHost: host });
+    const isDurable = storage.folder !== undefined;
+    const node = new MeshNode(lifetime, rpc, chord, tapestry, shards, isDurable, makeFiles, settings.handlers);
+    lifetime.hold(() => node.fileParts.host.close());
+    await node.fileParts.host.start();
     await untilServing(lifetime, node);
     return node;
   });

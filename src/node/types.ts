@@ -1,6 +1,7 @@
 import type { Peer } from '../core/ids.ts';
 import type { Logger } from '../core/ports.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
+import type { Files } from '../files/types.ts';
 import type { OwnerLookup, OwnershipChange, Tenancy } from '../ownership/types.ts';
 import type { Store, Stream } from '../records/types.ts';
 
@@ -29,6 +30,8 @@ export interface ConnectOptions extends WaitOptions {
   secret?: string | string[];
   /** `host:port` of some members. A name may resolve to many addresses, or to none yet. */
   seeds?: string[];
+  /** Copies of records and files are spread over zones, and a file is fetched from the caller's own if it can be. */
+  zone?: string;
   /** Told what start-up is waiting for, whenever that changes. */
   onWaiting?: (reason: string) => void;
   /** Silent without one. */
@@ -46,8 +49,8 @@ export interface NodeOptions<H extends Handlers = Handlers> extends ConnectOptio
   dataDir?: string | null;
   /** For pm2 and `cluster`: take a free subfolder and port, and find siblings by the folder. */
   local?: boolean;
-  /** Copies of a shard are spread over zones. */
-  zone?: string;
+  /** The most that copies of files may take here. Default: pinned ones may fill the disk, and cached ones half of it. */
+  fileQuotaBytes?: number;
   /** What `call` runs on a key's owner. Give every node the same. */
   handlers?: H;
   /** Unlike other calls, `createNode` waits without limit unless this is set. */
@@ -111,6 +114,7 @@ export interface WeftnetClient<H extends Handlers = AnyHandlers> extends AsyncDi
   broadcast(topic: string, value: unknown, options?: WaitOptions): Promise<void>;
   /** Resolves once it is listening. */
   subscribe<T = unknown>(topic: string, options?: WaitOptions): Promise<Stream<T>>;
+  readonly files: Files;
   /** A client opens no port, so it cannot publish. */
   readonly objects: Pick<Objects, 'locate'>;
   members(options?: WaitOptions): Promise<Member[]>;

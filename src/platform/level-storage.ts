@@ -80,7 +80,6 @@ class LevelSnapshot extends LevelView implements StorageSnapshot {
 
 /** Keys are stored as UTF-8, which sorts the characters up to U+00FF as JavaScript does. */
 export class LevelStorage extends LevelView implements Storage {
-  readonly durable = true;
   /** Writes run one at a time: the thread pool could reorder them, or let one through after a failure. */
   private lastWrite: Promise<void> | undefined;
   /** After a failed write, LevelDB may acknowledge later ones and then lose them. */
@@ -89,6 +88,7 @@ export class LevelStorage extends LevelView implements Storage {
 
   constructor(
     db: Database,
+    readonly folder: string,
     private readonly onClosed: () => void,
   ) {
     super(db);

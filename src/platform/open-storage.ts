@@ -37,7 +37,7 @@ export async function tryOpenStorage(folder: string): Promise<Storage | undefine
   let db: Database | undefined;
   try {
     db = await inFolder(folder, () => openDatabase(location));
-    return db && new LevelStorage(db, release);
+    return db && new LevelStorage(db, folder, release);
   } finally {
     if (!db) release();
   }

@@ -3,6 +3,8 @@ import { invariant } from '../core/errors.ts';
 import { MemoryStorage } from '../core/memory-storage.ts';
 import type { Logger } from '../core/ports.ts';
 import { silentLogger } from '../core/tasks.ts';
+import { openClientFiles } from '../node/client-files.ts';
+import type { FileCode } from '../node/files.ts';
 import type { MeshNode } from '../node/mesh-node.ts';
 import type { ClientSettings, NodeSettings } from '../node/settings.ts';
 import { startNode } from '../node/start.ts';
@@ -136,7 +138,10 @@ export class SimulatedMesh {
 
   /** A client on a machine of its own, with every node as a seed unless told otherwise. */
   client(settings: Partial<ClientSettings> = {}, machine = this.newMachine()): Promise<WeftnetClient> {
-    return this.run(startClient({ ...this.commonSettings(machine), ...settings }, machine.boot()));
+    const ports = machine.boot();
+    // A real import would take real time, during which virtual time would run on.
+    const loadFiles = async (): Promise<FileCode> => ({ open: openClientFiles, fileSystem: ports.fileSystem });
+    return this.run(startClient({ ...this.commonSettings(machine), ...settings }, ports, loadFiles));
   }
 
   run<T>(work: PromiseLike<T> | (() => PromiseLike<T>), limitMs?: number): Promise<T> {

@@ -4,6 +4,7 @@ import { checkOptions, count, handlers } from '../node/option-rules.ts';
 import type { NodeSettings } from '../node/settings.ts';
 import { startNode } from '../node/start.ts';
 import type { AnyHandlers, Handlers, WeftnetNode } from '../node/types.ts';
+import { realFileSystem } from '../platform/file-system.ts';
 import { realPorts } from '../platform/ports.ts';
 import { realRandom } from '../platform/random.ts';
 
@@ -29,7 +30,7 @@ export async function createTestnet<H extends Handlers = AnyHandlers>(
   checkOptions(options, { size: count, handlers }, 'createTestnet');
   const { size = 3 } = options;
   const secret = realRandom.hex(64);
-  const ports = realPorts([secret]);
+  const ports = { ...realPorts([secret]), fileSystem: realFileSystem };
   const failure = new AbortController();
   const addresses: string[] = [];
   const settings: NodeSettings = {

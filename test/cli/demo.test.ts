@@ -1,5 +1,5 @@
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, readdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from 'vitest';
 import { Sandbox } from '../support/processes.ts';
@@ -28,7 +28,7 @@ test("the demo survives its crash and cleans up, whatever the user's own setting
   const { code, stdout, stderr } = await box.run(['demo', 'rows.csv', '--key', 'id', '--json'], { env });
   expect(code, stderr).toBe(0);
   const outcome = JSON.parse(stdout);
-  expect(outcome).toMatchObject({ rows: 500, equal: 500 });
+  expect(outcome).toMatchObject({ rows: 500, equal: 500, fileBytes: statSync(process.execPath).size });
   expect(new Set(outcome.pids).size).toBe(5);
   expect(outcome.pids).toContain(outcome.killedPid);
   expect(leftovers()).toEqual([]);

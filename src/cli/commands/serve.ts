@@ -1,25 +1,28 @@
 import { type Command, Option } from 'commander';
 import type { Logger } from '../../core/ports.ts';
 import type { NodeOptions, WeftnetNode } from '../../node/types.ts';
+import { sizeBytes } from '../bytes.ts';
 import { nodeFailure } from '../exit.ts';
 import { connectOptions, type MeshFlags, meshCommand, wholeNumber } from '../flags.ts';
 import { printResult } from '../output.ts';
 import { stopped, stopSignal } from '../signals.ts';
 
-interface ServeFlags extends MeshFlags, Pick<NodeOptions, 'listen' | 'advertise' | 'expect' | 'local' | 'zone'> {
+interface ServeFlags extends MeshFlags, Pick<NodeOptions, 'listen' | 'advertise' | 'expect' | 'local'> {
   dataDir?: string;
   inMemory?: boolean;
+  fileQuota?: number;
   drainOnExit?: boolean;
   logLevel: string;
 }
 
 async function start(flags: ServeFlags, logger: Logger, signal: AbortSignal): Promise<WeftnetNode | undefined> {
-  const { listen, advertise, expect, local, zone } = flags;
+  const { listen, advertise, expect, local } = flags;
   const { createNode } = await import('../../node/create.ts');
   try {
     return await createNode({
       ...connectOptions(flags),
-      ...{ listen, advertise, expect, local, zone, logger, signal },
+      ...{ listen, advertise, expect, local, logger, signal },
+      fileQuotaBytes: flags.fileQuota,
       dataDir: flags.inMemory ? null : flags.dataDir,
     });
   } catch (error) {
@@ -67,6 +70,7 @@ export const command: Command = meshCommand(
   .addOption(new Option('--in-memory', 'keep nothing on disk').conflicts('dataDir'))
   .option('--local', 'take a free subfolder and port, and find siblings by the folder')
   .option('--zone <zone>', 'copies are spread over zones')
+  .option('--file-quota <size>', 'the most that copies of files may take, such as 500MB or 20GiB', sizeBytes)
   .option('--drain-on-exit', 'when stopped, move all data away and leave for good')
   .addOption(
     new Option('--log-level <level>', 'of the JSON logs on standard error')

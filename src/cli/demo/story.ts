@@ -2,12 +2,14 @@ import { isDeepStrictEqual } from 'node:util';
 import { WeftnetError } from '../../core/errors.ts';
 import type { MemberStatus } from '../../node/types.ts';
 import type { Store } from '../../records/types.ts';
+import { transferredText } from '../bytes.ts';
 import { toJson } from '../json-form.ts';
 import { counted, secondsSince } from '../output.ts';
 import { withProgress } from '../progress.ts';
 import type { CheckedFile } from '../rows/checked-file.ts';
 import { load } from '../rows/load.ts';
 import type { DemoMesh } from './demo-mesh.ts';
+import { addLargeFile, compareLargeFile } from './large-file.ts';
 
 export interface DemoData {
   readonly file: CheckedFile;
@@ -26,6 +28,8 @@ export interface Outcome {
   readonly loadMs: number;
   /** From the kill until the last row was compared, so with the failover. */
   readonly readMs: number;
+  /** Of the file that was fetched after the kill, and found equal. */
+  readonly fileBytes: number;
 }
 
 const nodeCount = 5;
@@ -49,7 +53,7 @@ function readBack(file: CheckedFile, store: Store, signal: AbortSignal): Promise
   });
 }
 
-/** Loads the data, kills the node that owns the most of it, and compares what is left with the file. */
+/** Loads the data and a large file, kills a node that holds some of both, and compares what is left with them. */
 export async function surviveCrash(
   mesh: DemoMesh,
   { file, noun, source }: DemoData,
@@ -69,20 +73,28 @@ export async function surviveCrash(
     const loadMs = lapMs();
     await narrate(`2. Stored ${counted(file.records, noun)} from ${source}, in ${secondsSince(startMs)}.`);
 
+    startMs = performance.now();
+    const { id, size, holderIds } = await addLargeFile(client.files, signal);
+    await narrate(`3. Added a large file, Node's own program: ${transferredText(size, startMs)}.`);
+
     const { members } = await client.status({ signal });
-    const busiest = members.toSorted((a, b) => b.ownerShare - a.ownerShare)[0] as MemberStatus;
+    const holders = members.filter((member) => holderIds.includes(member.id));
+    const busiest = holders.toSorted((a, b) => b.ownerShare - a.ownerShare)[0] as MemberStatus;
     startMs = performance.now();
     const killedPid = await mesh.kill(busiest.id);
     await narrate(
-      `3. Killed process ${killedPid} with SIGKILL. It owned ${Math.round(busiest.ownerShare * 100)}% of the keys.`,
+      `4. Killed process ${killedPid} with SIGKILL. It had the file and ${Math.round(busiest.ownerShare * 100)}% of the keys.`,
     );
 
     const { equal, sample } = await readBack(file, store, signal);
     const readMs = lapMs();
     await narrate(
-      `4. Read all back in ${secondsSince(startMs)}, failover included, and found each one equal:\n   ${sample}`,
+      `5. Read all back in ${secondsSince(startMs)}, failover included, and found each one equal:\n   ${sample}`,
     );
-    return { pids, killedPid, rows: file.records, equal, loadMs, readMs };
+    startMs = performance.now();
+    await compareLargeFile(client.files, id, signal);
+    await narrate(`6. Fetched the file and found it equal: ${transferredText(size, startMs)}.`);
+    return { pids, killedPid, rows: file.records, equal, loadMs, readMs, fileBytes: size };
   } finally {
     await client.close();
   }

@@ -3,7 +3,7 @@ import type { Transport } from '../../core/ports.ts';
 import { LocalFolder } from '../../platform/local-folder.ts';
 import { Lifetime } from '../lifetime.ts';
 import type { MeshNode } from '../mesh-node.ts';
-import type { ClientPorts, NodeSettings } from '../settings.ts';
+import type { NodePorts, NodeSettings } from '../settings.ts';
 import { startNode } from '../start.ts';
 import { Caretaker } from './caretaker.ts';
 import { claimSlot, lockPollMs } from './claim.ts';
@@ -17,7 +17,11 @@ const ignore = (): void => {};
  * Only a worker that finds no sibling and no sibling's data may found the mesh, and it keeps the lock until it has:
  * should it die first, the next in line founds instead of waiting for it.
  */
-export async function startLocalNode(dataDir: string, settings: NodeSettings, ports: ClientPorts): Promise<MeshNode> {
+export async function startLocalNode(
+  dataDir: string,
+  settings: NodeSettings,
+  ports: Omit<NodePorts, 'storage'>,
+): Promise<MeshNode> {
   const folder = await LocalFolder.open(dataDir);
   // With seeds of its own the mesh is wider than this folder, and is founded through `expect` as usual.
   const isWhole = (await settings.seeds()).length === 0;

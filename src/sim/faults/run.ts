@@ -2,6 +2,7 @@ import { messageOf } from '../../core/errors.ts';
 import type { MeshClient } from '../../node/mesh-client.ts';
 import type { ShardHost } from '../../shards/host.ts';
 import { differingData, leftovers, misplaced, ringDisorder, unserved } from '../check/at-rest.ts';
+import { splitRoot, unevenFiles } from '../check/files-at-rest.ts';
 import { History } from '../check/history.ts';
 import { Promises } from '../check/promises.ts';
 import { Safety } from '../check/safety.ts';
@@ -139,13 +140,16 @@ class FaultRun {
   private unrest(): string | undefined {
     const { cluster } = this;
     const members = [...cluster.members];
+    const nodes = members.flatMap(({ node }) => node ?? []);
     const litter = (member: Member): string | undefined =>
       leftovers(member.host as ShardHost, cluster.machine(member).disk.table);
     return (
       this.notStarted() ??
       unserved(cluster.running) ??
-      ringDisorder(members.flatMap(({ node }) => node ?? [])) ??
+      ringDisorder(nodes) ??
+      splitRoot(nodes) ??
       misplaced(cluster.running) ??
+      unevenFiles(nodes) ??
       members.map(litter).find(Boolean)
     );
   }

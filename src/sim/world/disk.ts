@@ -1,12 +1,14 @@
 import { WeftnetError } from '../../core/errors.ts';
 import { ownChanges, SortedTable, TableView } from '../../core/memory-storage.ts';
 import type { Change, ReadOptions, Storage, StorageSnapshot, StoredPage } from '../../core/ports.ts';
+import { FileDisk } from './file-disk.ts';
 import type { Life } from './life.ts';
 import type { SeededRandom } from './random.ts';
 
 /** What outlives a machine's processes. */
 export class Disk {
   table = new SortedTable();
+  readonly files = new FileDisk();
   /** The mean time of a write; each takes from half to one and a half times this. */
   writeLatencyMs = 0.5;
   /** While set, writes fail, as on a full disk. */
@@ -39,7 +41,7 @@ class DiskView extends TableView {
 
 /** One process's handle on a disk. Writes complete in order, and half of them can be read before they are safe. */
 export class DiskStorage extends DiskView implements Storage {
-  readonly durable = true;
+  readonly folder = '/data';
   private readonly pending: PendingWrite[] = [];
   private readonly contents: SortedTable;
   private lastWrite: Promise<void> | undefined;

@@ -55,12 +55,15 @@ export class Machine implements Station {
     const transport = new SimTransport(this.network, this, life);
     const storage = new DiskStorage(this.disk, life, this.random);
     this.process = { life, transport, storage };
-    return { clock: life, random: this.random.fork(), transport, storage };
+    return { clock: life, random: this.random.fork(), transport, storage, fileSystem: this.disk.files.mount(life) };
   }
 
   /** No timer or I/O of the process completes from here on, so promises that wait for them never settle. */
   crash({ powerCut = false }: CrashOptions = {}): void {
-    if (powerCut) this.powered = false;
+    if (powerCut) {
+      this.powered = false;
+      this.disk.files.loseUnsynced();
+    }
     if (!this.process) return;
     this.process.life.end();
     this.process.storage.interrupt();
@@ -73,11 +76,13 @@ export class Machine implements Station {
   /** Ends the process and empties the disk. */
   wipe(): void {
     this.replaceDisk(new SortedTable());
+    this.disk.files.files.clear();
   }
 
   /** Ends the other machine's process, and gives it what this disk holds now. */
   copyDiskTo(other: Machine): void {
     other.replaceDisk(this.disk.table.clone());
+    this.disk.files.copyTo(other.disk.files);
   }
 
   pause({ suspend = false }: PauseOptions = {}): void {

@@ -1,0 +1,120 @@
+import { unanswered, WeftnetError } from '../core/errors.ts';
+import type { FileSystem } from '../core/file-system.ts';
+import type { Peer } from '../core/ids.ts';
+import type { WaitOptions } from '../core/wait-options.ts';
+import { type FileRecord, noSuchFile } from './catalog.ts';
+import { type FileContext, publishersOf } from './context.ts';
+import type { Copies } from './holding/copies.ts';
+import { checkFileId, chunkBytes, chunkCount } from './manifest.ts';
+import { review } from './messages.ts';
+import { Addition } from './transfer/addition.ts';
+import { Download } from './transfer/download.ts';
+import { inputOf } from './transfer/input.ts';
+import { checkTarget, save } from './transfer/save.ts';
+import { Transfer } from './transfer/transfer.ts';
+import type { AddFileOptions, FetchFileOptions, FileInfo, FileSource, ReadFileOptions } from './types.ts';
+
+const defaultCopies = 3;
+/** The holders are chosen among this many nodes. */
+const maxCopies = 16;
+/** A holder that is slower than this to hear of a removal finds out by itself. */
+const removalWaitMs = 1000;
+
+/** The caller's side of files. A node passes its `copies`, which it reads first and adds to. */
+export class FileClient {
+  constructor(
+    private readonly context: FileContext,
+    private readonly fileSystem: FileSystem,
+    private readonly copies?: Copies,
+  ) {}
+
+  add(source: FileSource, options?: AddFileOptions): Promise<{ id: string; size: number }> {
+    const { copies = defaultCopies, onProgress } = options ?? {};
+    return Transfer.run(this.context.runtime, options, async (transfer) => {
+      if (!Number.isInteger(copies) || copies < 1 || copies > maxCopies) {
+        throw new WeftnetError('INVALID_ARGUMENT', `copies must be a whole number from 1 to ${maxCopies}.`);
+      }
+      return new Addition(this.context, transfer, await inputOf(source, this.fileSystem), copies, onProgress).run();
+    });
+  }
+
+  fetch(id: string, path: string, options?: FetchFileOptions): Promise<{ id: string; size: number }> {
+    const { context, fileSystem } = this;
+    return Transfer.run(context.runtime, options, async (transfer) => {
+      await checkTarget(fileSystem, path);
+      const record = await this.require(id, transfer);
+      const copy = await this.copies?.borrow(record, transfer);
+      const download = await Download.open(context, record, transfer, { copy, through: options?.through });
+      await save(fileSystem, download, transfer, path, options?.onProgress);
+      return { id, size: record.size };
+    });
+  }
+
+  /** `stop` ends it even while it waits, which returning from a generator cannot. */
+  async *read(id: string, options: ReadFileOptions | undefined, stop: AbortSignal): AsyncGenerator<Uint8Array> {
+    const { start = 0, end = Number.POSITIVE_INFINITY } = options ?? {};
+    if (!Number.isSafeInteger(start) || start < 0 || Math.floor(end) !== end || end < start) {
+      throw new WeftnetError('INVALID_ARGUMENT', 'start and end must be whole numbers, with 0 <= start <= end.');
+    }
+    const transfer = new Transfer(this.context.runtime, options, stop);
+    try {
+      const record = await this.require(id, transfer);
+      const after = Math.min(end + 1, record.size);
+      if (start >= after) return;
+      // A glance at a large file is no reason to evict others for it.
+      const isWorthKeeping = 2 * (after - start) >= record.size || this.copies?.get(id);
+      const copy = isWorthKeeping ? await this.copies?.borrow(record, transfer) : undefined;
+      const download = await Download.open(this.context, record, transfer, { copy, through: options?.through });
+      yield* transfer.inOrder(Math.floor(start / chunkBytes), chunkCount(after), async (index) => {
+        const at = index * chunkBytes;
+        // Others on this node may be given the same buffer, and the reader is free to change its own.
+        const part = (await download.chunk(index)).subarray(Math.max(0, start - at), after - at);
+        return copy ? Buffer.from(part) : part;
+      });
+    } finally {
+      transfer.end();
+    }
+  }
+
+  async stat(id: string, options?: WaitOptions): Promise<FileInfo | undefined> {
+    checkFileId(id);
+    const record = await this.context.catalog.find(id, options);
+    return record && infoOf(record);
+  }
+
+  async *list(options?: WaitOptions): AsyncGenerator<FileInfo> {
+    const wait = { signal: options?.signal, timeoutMs: options?.timeoutMs };
+    for await (const record of this.context.catalog.list(wait)) yield infoOf(record);
+  }
+
+  async remove(id: string, options?: WaitOptions): Promise<boolean> {
+    const { catalog, rpc, runtime } = this.context;
+    checkFileId(id);
+    for (;;) {
+      const record = await catalog.find(id, options);
+      if (!record) return false;
+      if (!(await catalog.delete(record, options))) continue;
+      const told = new Set<string>();
+      const tell = (peers: readonly Peer[]): Promise<unknown> =>
+        Promise.all(
+          peers.map((peer) => !told.has(peer.id) && told.add(peer.id) && rpc.call(peer, review, id).catch(unanswered)),
+        );
+      await runtime.tasks.within(
+        removalWaitMs,
+        Promise.all([tell(record.holders), publishersOf(this.context, id).then(tell)]),
+      );
+      return true;
+    }
+  }
+
+  private async require(id: string, transfer: Transfer): Promise<FileRecord> {
+    checkFileId(id);
+    const record = await this.context.catalog.find(id, transfer.options);
+    if (!record) throw noSuchFile(id);
+    return record;
+  }
+}
+
+function infoOf({ id, size, copies, holders }: FileRecord): FileInfo {
+  return { id, size, copies, holders };
+}
