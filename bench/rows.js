@@ -1,3 +1,5 @@
+import { fetchFile } from './large-file.js';
+import { locate } from './objects.js';
 import { get, medianLatency, put, replay, scan } from './workloads.js';
 
 export const inFlight = 64;
@@ -67,5 +69,19 @@ export const rows = [
     keys: 10_000,
     subject: 'weftnet',
     peers: { etcd: 2 },
+  },
+  {
+    name: 'locate',
+    title: 'Locate, 16 nodes',
+    workload: locate,
+    subject: 'weftnet-16',
+    peers: { hyperdht: 10 },
+  },
+  {
+    name: 'fetch',
+    title: 'Fetch a 256 MiB file',
+    workload: fetchFile,
+    subject: 'weftnet-files',
+    peers: { webtorrent: 2, hyperdrive: 2 },
   },
 ];

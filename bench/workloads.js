@@ -85,7 +85,7 @@ export function medianLatency({ operations }) {
 }
 
 /** `operations` resolves to `{ operate(lane), check() }`. The check follows each round, off the clock. */
-function throughput(operations) {
+export function throughput(operations) {
   return {
     unit: 'ops/s',
     operations,

@@ -1,6 +1,8 @@
 import { randomBytes } from 'node:crypto';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { writeLargeFile } from '../large-file.js';
+import { objectNames } from '../objects.js';
 import { until } from '../until.js';
 
 const command = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
@@ -19,6 +21,8 @@ async function connect({ seeds, secret }) {
   });
   const store = client.store('bench');
   return {
+    files: client.files,
+    locate: async (n) => (await client.objects.locate(objectNames[n]))?.address === seeds[n % seeds.length],
     put: (key, value) => store.put(key, value),
     putMany: (entries) => store.putMany(entries),
     get: (key) => store.get(key),
@@ -30,26 +34,28 @@ async function connect({ seeds, secret }) {
   };
 }
 
+async function serveThree(site) {
+  const { seeds, secret } = await plan(site, 3);
+  const options = { ready: /"event":"ready"/, env: { WEFTNET_SECRET: secret } };
+  await Promise.all(
+    seeds.map((address, n) => {
+      const flags = ['--listen', address, '--seeds', seeds.join(), '--data-dir', site.folder(`node-${n}`)];
+      return site.nodeServer(`node-${n}`, [command, 'serve', '--json', ...flags], options);
+    }),
+  );
+  return { seeds, secret };
+}
+
 export default [
   {
     name: 'weftnet',
     guarantees: `Three server processes. ${defaults} A scan is unordered, and is not a snapshot.`,
-    async start(site) {
-      const { seeds, secret } = await plan(site, 3);
-      const options = { ready: /"event":"ready"/, env: { WEFTNET_SECRET: secret } };
-      await Promise.all(
-        seeds.map((address, n) => {
-          const flags = ['--listen', address, '--seeds', seeds.join(), '--data-dir', site.folder(`node-${n}`)];
-          return site.nodeServer(`node-${n}`, [command, 'serve', '--json', ...flags], options);
-        }),
-      );
-      return { seeds, secret };
-    },
+    start: serveThree,
     connect,
   },
   {
     name: 'weftnet-16',
-    guarantees: `Sixteen nodes in one process, as for hyperdht. ${defaults}`,
+    guarantees: `Sixteen nodes in one process, as for hyperdht. ${defaults} A locate ends by asking the publisher.`,
     async start(site) {
       const access = await plan(site, 16);
       await site.host({ ...access, folder: site.folder('nodes') });
@@ -57,8 +63,25 @@ export default [
     },
     async host({ seeds, secret, folder }) {
       const { createNode } = await library();
-      await Promise.all(seeds.map((listen, n) => createNode({ secret, seeds, listen, dataDir: join(folder, `${n}`) })));
+      const start = (listen, n) => createNode({ secret, seeds, listen, dataDir: join(folder, `${n}`) });
+      const nodes = await Promise.all(seeds.map(start));
+      await Promise.all(objectNames.map((name, n) => nodes[n % nodes.length].objects.publish(name)));
     },
     connect,
+  },
+  {
+    name: 'weftnet-files',
+    guarantees:
+      'Three server processes, each with a copy. TLS; chunks are checked with SHA-256; the result is synced to disk.',
+    start: async (site) => ({ ...(await serveThree(site)), source: await writeLargeFile(site) }),
+    async connect(access) {
+      const { files } = await connect(access);
+      const { id } = await files.add(access.source);
+      const prepareFetch = (folder) => {
+        const path = join(folder, 'large.bin');
+        return { fetch: () => files.fetch(id, path).then(() => path) };
+      };
+      return { source: access.source, prepareFetch };
+    },
   },
 ];

@@ -19,21 +19,22 @@ export class Traffic {
     this.workloads = workloads.map((create) => create(context));
   }
 
-  /** It runs on the caller's own clock, and so pauses and dies with it. */
+  /** It runs on the caller's own clock, and so pauses and dies with it. No workload slows another down. */
   drive(process: string, client: MeshClient): void {
-    let running = 0;
-    const next = (): void => {
-      if (this.isStopped) return;
-      client.runtime.tasks.after(this.context.dice.scale(2, this.longestPauseMs), next);
-      if (running >= maxCallsAtOnce) return;
-      running++;
-      this.context.dice
-        .pick(this.workloads)
-        .step({ process, client })
-        .catch((error: Error) => this.violated(`unexpected error: ${error.stack}`))
-        .finally(() => running--);
-    };
-    next();
+    for (const workload of this.workloads) {
+      let running = 0;
+      const next = (): void => {
+        if (this.isStopped) return;
+        client.runtime.tasks.after(this.context.dice.scale(2, this.longestPauseMs), next);
+        if (running >= maxCallsAtOnce) return;
+        running++;
+        workload
+          .step({ process, client })
+          .catch((error: Error) => this.violated(`unexpected error: ${error.stack}`))
+          .finally(() => running--);
+      };
+      next();
+    }
   }
 
   stop(): void {

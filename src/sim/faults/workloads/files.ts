@@ -10,7 +10,7 @@ const store = 'files';
 const contested = 2;
 const sizes = [0, 3000, chunkBytes + 1, 10, 700, 20_000];
 /** A step on files costs as much as many on records. */
-const busyChance = 0.25;
+const busyChance = 0.15;
 
 interface Content {
   readonly id: string;
