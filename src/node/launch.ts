@@ -10,11 +10,11 @@ import type { WeftnetNode } from './types.ts';
 
 /** Starts a node on the real ports. */
 export async function launchNode(config: NodeConfig): Promise<WeftnetNode> {
-  const { secrets, seeds, listen, advertise, expect, fileQuotaBytes, handlers, dataDir } = config;
+  const { secrets, seeds, listen, advertise, expect, zone, fileQuotaBytes, handlers, dataDir } = config;
   const ports = { ...realPorts(secrets), fileSystem: realFileSystem };
   const settings: NodeSettings = {
     ...config.settings,
-    ...{ listen, expect, fileQuotaBytes, handlers },
+    ...{ listen, expect, zone, fileQuotaBytes, handlers },
     advertise: (bound) =>
       addressToAdvertise(bound, { advertise, seeds, transport: ports.transport, routes: realRoutes }),
   };

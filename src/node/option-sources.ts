@@ -37,12 +37,17 @@ export class OptionSources {
   ) {}
 
   get<N extends Name>(name: N): NodeOptions[N] {
+    const value = this.getWithoutFile(name);
+    if (value !== undefined) return value;
+    this.file ??= this.readFile();
+    return this.file[name];
+  }
+
+  /** For a mere preference, which is no reason to read the file. */
+  getWithoutFile<N extends Name>(name: N): NodeOptions[N] {
     if (this.given[name] !== undefined) return this.given[name];
     const found = this.findVariable(name);
-    if (!found) {
-      this.file ??= this.readFile();
-      return this.file[name];
-    }
+    if (!found) return undefined;
     const value = variables[name][1](found.text);
     checkValue(value, nodeRules[name], found.label);
     return value as NodeOptions[N];

@@ -15,7 +15,7 @@ export interface ClientConfig {
 
 export interface NodeConfig
   extends ClientConfig,
-    Readonly<Pick<NodeOptions, 'advertise' | 'expect' | 'fileQuotaBytes' | 'handlers'>> {
+    Readonly<Pick<NodeOptions, 'advertise' | 'expect' | 'zone' | 'fileQuotaBytes' | 'handlers'>> {
   readonly listen: string;
   readonly dataDir: string | null;
   readonly local: boolean;
@@ -41,6 +41,7 @@ export function nodeConfig(options: NodeOptions, surroundings: Surroundings): No
     listen: formatAddress(parseAddress(sources.get('listen') ?? '127.0.0.1', local ? 0 : undefined)),
     advertise: sources.get('advertise'),
     expect: sources.get('expect'),
+    zone: sources.get('zone'),
     fileQuotaBytes: sources.get('fileQuotaBytes'),
     handlers: options.handlers,
     dataDir: dataDir === undefined ? './weftnet-data' : dataDir,
@@ -61,6 +62,6 @@ function commonConfig(options: ConnectOptions, sources: OptionSources): ClientCo
     // A secret read from a file must be the same with its line break as without.
     secrets: [secret].flat().map((text) => text.trim()),
     seeds,
-    settings: { seeds: () => seeds, zone: sources.get('zone'), logger, onWaiting, signal, timeoutMs },
+    settings: { seeds: () => seeds, zone: sources.getWithoutFile('zone'), logger, onWaiting, signal, timeoutMs },
   };
 }
