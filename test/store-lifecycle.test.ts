@@ -111,6 +111,18 @@ describe('in the simulator', () => {
     expect(await codes).toEqual(['CLOSED', 'OUTCOME_UNKNOWN', 'CLOSED']);
   });
 
+  test('status does not take a shard that is changing leaders for one that cannot serve', async () => {
+    const mesh = await simulate({ nodes: 3, seed: 1, jitterMs: 4, tuning });
+    await mesh.runFor({ seconds: 3 });
+    const counts = new Set();
+    const draining = mesh.node(2).drain();
+    for (const until = mesh.world.now + 2000; mesh.world.now < until; ) {
+      counts.add((await mesh.run(mesh.node(0).status())).unavailable);
+    }
+    await mesh.run(draining);
+    expect([...counts]).toEqual([0]);
+  });
+
   test('a client that can reach only one node gets to every key through it', async () => {
     const mesh = await simulate({ nodes: 5, seed: 1, tuning });
     const machine = mesh.world.machine('10.9.9.9');

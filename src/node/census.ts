@@ -1,5 +1,6 @@
 import { unanswered } from '../core/errors.ts';
 import type { Peer } from '../core/ids.ts';
+import type { Tasks } from '../core/tasks.ts';
 import { neighboursOf } from '../overlays/chord/remote.ts';
 import type { Rpc } from '../rpc/rpc.ts';
 import { shareOf, wholeSpace } from '../shards/range.ts';
@@ -9,11 +10,13 @@ import { RangeTable } from '../shards/routing/range-table.ts';
 import type { MemberStatus, MeshStatus } from './types.ts';
 
 const reportTimeoutMs = 1500;
+/** Longer than the moment without a leader in a hand-over or a split. */
+const secondLookMs = 100;
 
 type Reports = Map<string, { peer: Peer; report: ShardReport | undefined }>;
 
 /** Walks the ring and asks every node for its part, since no node keeps a list of them all. */
-export async function takeCensus(rpc: Rpc, via: Peer): Promise<MeshStatus> {
+export async function takeCensus(tasks: Tasks, rpc: Rpc, via: Peer): Promise<MeshStatus> {
   const reports: Reports = new Map();
   const askAll = async (peers: Peer[]): Promise<void> => {
     const unasked = new Map(peers.filter(({ id }) => !reports.has(id)).map((peer) => [peer.id, peer]));
@@ -32,8 +35,24 @@ export async function takeCensus(rpc: Rpc, via: Peer): Promise<MeshStatus> {
     successors = furthest ? (await neighboursOf(rpc, furthest)).successors : [];
   }
   // A node that holds copies counts even if the ring has lost it.
-  await askAll(latestDescriptors(reports).flatMap(({ voters }) => voters));
-  return summarize(rpc.self.meshId, reports);
+  const askHolders = (): Promise<void> => askAll(latestDescriptors(reports).flatMap(({ voters }) => voters));
+  await askHolders();
+  const served = servedIn(reports);
+  const status = summarize(rpc.self.meshId, reports, served);
+  if (status.unavailable === 0) return status;
+
+  // The nodes answer at different moments, so a shard that is changing leaders can seem to have none.
+  await tasks.sleep(secondLookMs);
+  const answered = [...reports.values()].flatMap(({ peer, report }) => (report ? peer : []));
+  for (const { id } of answered) reports.delete(id);
+  await askAll(answered);
+  await askHolders();
+  return summarize(rpc.self.meshId, reports, new Map([...served, ...servedIn(reports)]));
+}
+
+function servedIn(reports: Reports): Map<number, ReplicaReport> {
+  const replicas = [...reports.values()].flatMap(({ report }) => report?.replicas ?? []);
+  return new Map(replicas.filter(({ inSync }) => inSync).map((replica) => [replica.descriptor.shard, replica]));
 }
 
 function latestDescriptors(reports: Reports): Descriptor[] {
@@ -45,12 +64,8 @@ function latestDescriptors(reports: Reports): Descriptor[] {
   return table.all.map(({ descriptor }) => descriptor);
 }
 
-function summarize(meshId: string, reports: Reports): MeshStatus {
+function summarize(meshId: string, reports: Reports, served: Map<number, ReplicaReport>): MeshStatus {
   const answers = [...reports.values()].flatMap(({ report }) => report ?? []);
-  const served = new Map<number, ReplicaReport>();
-  for (const replica of answers.flatMap(({ replicas }) => replicas)) {
-    if (replica.inSync) served.set(replica.descriptor.shard, replica);
-  }
   const active = answers.filter(({ load }) => load.state === 'active').length;
   const wanted = Math.min(answers[0]?.copies ?? 0, active);
   const shards = latestDescriptors(reports);

@@ -119,7 +119,7 @@ export class MeshClient implements WeftnetClient {
   }
 
   status(options?: WaitOptions): Promise<MeshStatus> {
-    return this.ask(options, (member) => takeCensus(this.rpc, member));
+    return this.ask(options, (member) => takeCensus(this.runtime.tasks, this.rpc, member));
   }
 
   close(): Promise<void> {

@@ -153,7 +153,8 @@ describe('a race to found', () => {
 
     // A node of a second mesh would be refused by the others, or miss them among its members.
     const nodes = await mesh.run(Promise.all(starts), 60_000);
-    await mesh.runFor({ seconds: 15 });
+    // Long enough for a founder that is gone to be replaced.
+    await mesh.runFor({ seconds: 20 });
     await expectOneMesh(mesh, nodes);
     expect(await mesh.run(nodes[0].status())).toMatchObject({ nodes: count, unavailable: 0, underReplicated: 0 });
   }
