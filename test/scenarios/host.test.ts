@@ -3,10 +3,13 @@ import { execFile } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { cpSync, writeFileSync } from 'node:fs';
-import { connect } from 'node:net';
+import { connect, createServer } from 'node:net';
+import { networkInterfaces } from 'node:os';
 import { join } from 'node:path';
+import { pipeline } from 'node:stream';
 import { promisify } from 'node:util';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
+import { freeAddresses } from '../../src/cli/free-addresses.ts';
 import { parseAddress } from '../../src/core/address.ts';
 import { TlsTransport } from '../../src/platform/tls-transport.ts';
 import { never, record, scratchFolder, secret } from '../ports/sides.ts';
@@ -80,6 +83,33 @@ test('a wrong secret, a taken port and a folder in use are each named, and hold 
   await refused(startNode({ listen: node.address, dataDir: fresh }), 'INVALID_ARGUMENT', 'port is in use');
   await refused(startNode({ dataDir: used }), 'STORAGE', 'in use by another node');
   expect(await (await startNode({ seeds, dataDir: fresh })).members()).toHaveLength(2);
+});
+
+/** Starts a second node, and checks that a client which knows only its advertised address gets to the mesh. */
+async function joinAndReach(options) {
+  const first = await startNode();
+  await first.store('rows').put('key', 1);
+  const { address } = await startNode({ seeds: [first.address], ...options });
+  expect(await (await startClient({ seeds: [address] })).store('rows').get('key')).toBe(1);
+  return address;
+}
+
+test('a node that listens on every interface advertises the one that leads to its seeds', async () => {
+  expect(await joinAndReach({ listen: '0.0.0.0:0' })).toMatch(/^127\.0\.0\.1:[1-9]/);
+});
+
+const hasIpv6 = Object.values(networkInterfaces()).some((list) => list.some(({ address }) => address === '::1'));
+
+test.runIf(hasIpv6)('a node that listens on IPv6 shares a mesh with one on IPv4', async () => {
+  expect(await joinAndReach({ listen: '[::1]:0' })).toMatch(/^\[::1\]:[1-9]/);
+});
+
+test('a node behind a mapped port is reached at the address that it is told to advertise', async () => {
+  const [listen, advertise] = await freeAddresses(2);
+  const proxy = createServer((socket) => pipeline(socket, connect(parseAddress(listen)), socket, () => {}));
+  await once(proxy.listen(parseAddress(advertise)), 'listening');
+  onTestFinished(() => void proxy.close());
+  expect(await joinAndReach({ listen, advertise })).toBe(advertise);
 });
 
 test('a node keeps its id and data on a new port, and a copy of its folder is refused while it runs', async () => {

@@ -1,6 +1,7 @@
 // Real processes, killed with SIGKILL.
 import { execFile } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { watch, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
@@ -75,6 +76,25 @@ test('three processes that all restart on new ports are the same members, with t
   expect(await client.store('rows').get('key', { timeoutMs: 60_000 })).toBe(1);
   const members = nodes.map(({ id }, at) => ({ id, address: seeds[at], state: 'alive' }));
   await eventually(async () => expect(new Set(await client.members())).toEqual(new Set(members)));
+});
+
+test('a process that a file watcher kills again and again, also while it starts, loses nothing', async () => {
+  const box = sandbox();
+  const [node] = await box.serve(1);
+  const { id, address, dataDir } = node;
+  const store = (await startClient({ secret: box.secret, seeds: [address] })).store('rows');
+  for (let edits = 1; edits <= 4; edits++) {
+    expect(await store.increment('edits')).toBe(edits);
+    await node.kill();
+    const watcher = watch(join(dataDir, 'db'));
+    const interrupted = box.start(['serve', '--listen', address, '--data-dir', dataDir]);
+    for (let changes = 0; changes < 2 * edits; changes++)
+      await Promise.race([once(watcher, 'change'), interrupted.printed(/serving/)]);
+    await interrupted.kill();
+    watcher.close();
+    expect((await node.restart()).id).toBe(id);
+  }
+  expect(await store.get('edits')).toBe(4);
 });
 
 test('four cluster workers that are reloaded one by one, and then killed, stay one mesh and lose nothing', async () => {
