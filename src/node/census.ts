@@ -3,7 +3,7 @@ import type { Peer } from '../core/ids.ts';
 import type { Tasks } from '../core/tasks.ts';
 import { neighboursOf } from '../overlays/chord/remote.ts';
 import type { Rpc } from '../rpc/rpc.ts';
-import { shareOf, wholeSpace } from '../shards/range.ts';
+import { allOf, hashedSpace, shareOf } from '../shards/range.ts';
 import { type ReplicaReport, reportMethod, type ShardReport } from '../shards/report.ts';
 import type { Descriptor } from '../shards/routing/descriptor.ts';
 import { RangeTable } from '../shards/routing/range-table.ts';
@@ -35,7 +35,12 @@ export async function takeCensus(tasks: Tasks, rpc: Rpc, via: Peer): Promise<Mes
     successors = furthest ? (await neighboursOf(rpc, furthest)).successors : [];
   }
   // A node that holds copies counts even if the ring has lost it.
-  const askHolders = (): Promise<void> => askAll(latestDescriptors(reports).flatMap(({ voters }) => voters));
+  const askHolders = (): Promise<void> =>
+    askAll(
+      latestDescriptors(reports)
+        .flat()
+        .flatMap(({ voters }) => voters),
+    );
   await askHolders();
   const served = servedIn(reports);
   const status = summarize(rpc.self.meshId, reports, served);
@@ -55,22 +60,33 @@ function servedIn(reports: Reports): Map<number, ReplicaReport> {
   return new Map(replicas.filter(({ inSync }) => inSync).map((replica) => [replica.descriptor.shard, replica]));
 }
 
-function latestDescriptors(reports: Reports): Descriptor[] {
-  const table = new RangeTable<{ descriptor: Descriptor }>();
+/** By space, and in order within each. */
+function latestDescriptors(reports: Reports): Descriptor[][] {
+  const tables = new Map([[hashedSpace, new RangeTable<{ descriptor: Descriptor }>()]]);
   for (const { report } of reports.values()) {
-    for (const descriptor of report?.listed ?? []) table.offer({ descriptor });
-    for (const replica of report?.replicas ?? []) table.offer(replica);
+    for (const descriptor of [...(report?.listed ?? []), ...(report?.replicas.map((one) => one.descriptor) ?? [])]) {
+      const table = tables.get(descriptor.space) ?? new RangeTable();
+      tables.set(descriptor.space, table);
+      table.offer({ descriptor });
+    }
   }
-  return table.all.map(({ descriptor }) => descriptor);
+  return [...tables.values()].map((table) => table.all.map(({ descriptor }) => descriptor));
+}
+
+/** Stretches of a space for which nobody knows a shard. */
+function gapsIn(shards: Descriptor[]): number {
+  const all = allOf(shards[0]?.space ?? hashedSpace);
+  const ends = [all.start, ...shards.map(({ end }) => end)];
+  return ends.filter((end, at) => end !== (shards[at]?.start ?? all.end)).length;
 }
 
 function summarize(meshId: string, reports: Reports, served: Map<number, ReplicaReport>): MeshStatus {
   const answers = [...reports.values()].flatMap(({ report }) => report ?? []);
   const active = answers.filter(({ load }) => load.state === 'active').length;
   const wanted = Math.min(answers[0]?.copies ?? 0, active);
-  const shards = latestDescriptors(reports);
-  const ends = [wholeSpace.start, ...shards.map(({ end }) => end)];
-  const gaps = ends.filter((end, at) => end !== (shards[at]?.start ?? wholeSpace.end)).length;
+  const spaces = latestDescriptors(reports);
+  const shards = spaces.flat();
+  const gaps = spaces.reduce((sum, space) => sum + gapsIn(space), 0);
 
   let unavailable = gaps;
   let underReplicated = gaps;
@@ -96,14 +112,15 @@ function summarize(meshId: string, reports: Reports, served: Map<number, Replica
 function membersIn(reports: Reports, shards: Descriptor[]): MemberStatus[] {
   const duties = new Map([...reports.keys()].map((id) => [id, { replicas: 0, leads: 0, keyShare: 0, ownerShare: 0 }]));
   for (const shard of shards) {
+    const share = shard.space === hashedSpace ? shareOf(shard) : 0;
     for (const { id } of shard.voters) {
       const duty = duties.get(id);
       if (!duty) continue;
       duty.replicas++;
-      duty.keyShare += shareOf(shard);
+      duty.keyShare += share;
       if (id !== shard.leader || !reports.get(id)?.report) continue;
       duty.leads++;
-      duty.ownerShare += shareOf(shard);
+      duty.ownerShare += share;
     }
   }
   const members = [...duties].flatMap(([id, duty]): MemberStatus[] => {

@@ -1,25 +1,26 @@
-import QuickLRU from 'quick-lru';
 import { Deadline } from '../core/deadline.ts';
 import { messageOf, unanswered, WeftnetError } from '../core/errors.ts';
 import { hashKey, type Peer, positionOf } from '../core/ids.ts';
 import type { Runtime } from '../core/tasks.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
+import type { StoredFile } from '../files/catalog.ts';
 import type { FileClient } from '../files/file-client.ts';
 import type { Files } from '../files/types.ts';
 import { findSuccessorVia } from '../overlays/chord/remote.ts';
 import type { Tapestry } from '../overlays/tapestry/tapestry.ts';
 import { Caller } from '../ownership/caller.ts';
 import type { OwnerLookup } from '../ownership/types.ts';
-import { keyBytes, tableOf } from '../records/keys.ts';
-import { HashedStore } from '../records/store.ts';
-import { type Access, Table } from '../records/table.ts';
-import { systemTable } from '../records/tables.ts';
+import { Catalogue } from '../records/catalogue.ts';
+import { keyBytes } from '../records/keys.ts';
+import { Names } from '../records/names.ts';
+import type { Access } from '../records/table.ts';
 import { Topics } from '../records/topics.ts';
-import type { Store, Stream } from '../records/types.ts';
+import type { OrderedCollection, Store, Stream } from '../records/types.ts';
 import type { Rpc } from '../rpc/rpc.ts';
+import { BucketFinder } from '../shards/buckets/finder.ts';
+import type { Descriptor } from '../shards/routing/descriptor.ts';
 import { findMethod } from '../shards/routing/protocol.ts';
 import { Router } from '../shards/routing/router.ts';
-import { Routes } from '../shards/routing/routes.ts';
 import { takeCensus } from './census.ts';
 import { type FileAccess, filesOf } from './files.ts';
 import type { Lifetime } from './lifetime.ts';
@@ -31,8 +32,6 @@ export type Gateway = <T>(ask: (member: Peer) => Promise<T>) => Promise<T>;
 
 /** How long `close` waits for running calls before it cuts them off. */
 const graceMs = 3000;
-/** Opening a store again gives the same one, so that its callers share their loads and take turns at updates. */
-const rememberedStores = 10_000;
 
 /** The data API, which nodes and clients share. */
 export class MeshClient implements WeftnetClient {
@@ -52,8 +51,8 @@ export class MeshClient implements WeftnetClient {
   private closing: Promise<void> | undefined;
   private asking = 0;
   private readonly watchesEnd = new AbortController();
-  private readonly access: Access;
-  private readonly stores = new QuickLRU<string, Store<unknown>>({ maxSize: rememberedStores });
+  protected readonly finder: BucketFinder;
+  private readonly catalogue: Catalogue;
   private readonly caller: Caller;
   private readonly topics: Topics;
 
@@ -65,11 +64,15 @@ export class MeshClient implements WeftnetClient {
     tapestry?: Tapestry,
   ) {
     this.runtime = lifetime.runtime;
-    const routes = new Routes(this.runtime.tasks, (place) => gateway((member) => rpc.call(member, findMethod, place)));
-    this.router = new Router(this.runtime, rpc, routes);
-    this.access = {
+    const askDirectory = (place: string): Promise<Descriptor[]> =>
+      gateway((member) => rpc.call(member, findMethod, place));
+    this.router = Router.create(this.runtime, rpc, askDirectory);
+    this.finder = new BucketFinder(this.router, askDirectory);
+    const access: Access = {
       runtime: this.runtime,
       router: this.router,
+      names: new Names(this.router),
+      finder: this.finder,
       gate: this.gate,
       hold: (call) => {
         this.asking++;
@@ -78,11 +81,13 @@ export class MeshClient implements WeftnetClient {
       closing: this.watchesEnd.signal,
       cursors: 0,
     };
+    this.catalogue = new Catalogue(access);
     this.caller = new Caller(this.router);
-    this.topics = new Topics(this.access);
+    this.topics = new Topics(access);
     this.objects = objectsOf(rpc, (options, question) => this.ask(options, question), tapestry);
-    const catalog = new Table(systemTable('files'), { ...this.access, gate: async (call) => call() });
-    this.fileAccess = { runtime: this.runtime, rpc, gateway, store: new HashedStore('files', catalog) };
+    // A file operation that began before `close` still needs its records.
+    const store = new Catalogue({ ...access, gate: async (call) => call() }).system<StoredFile>('files');
+    this.fileAccess = { runtime: this.runtime, rpc, gateway, store };
     this.files = filesOf(
       () => openFiles(this.fileAccess),
       (call) => this.running(call),
@@ -90,12 +95,15 @@ export class MeshClient implements WeftnetClient {
   }
 
   store<T = unknown>(name: string): Store<T> {
-    return this.open(name, tableOf(name));
+    return this.catalogue.hashed(name);
   }
 
-  /** A store for Weftnet's own records, which no user's name can reach. */
-  systemStore<T = unknown>(name: string): Store<T> {
-    return this.open(name, systemTable(name));
+  ordered<T = unknown>(name: string): OrderedCollection<T> {
+    return this.catalogue.ordered(name);
+  }
+
+  kindOf(name: string, options?: WaitOptions): Promise<'hashed' | 'ordered' | undefined> {
+    return this.gate(() => this.catalogue.kindOf(name, options));
   }
 
   call(key: string, handler: string, argument?: unknown, options?: WaitOptions): Promise<unknown> {
@@ -158,15 +166,6 @@ export class MeshClient implements WeftnetClient {
       return Promise.reject(error);
     }
   };
-
-  private open<T>(name: string, table: string): Store<T> {
-    let store = this.stores.get(table);
-    if (!store) {
-      store = new HashedStore(name, new Table(table, this.access));
-      this.stores.set(table, store);
-    }
-    return store as Store<T>;
-  }
 
   /** Runs a call that `close` waits for. */
   private running<T>(call: () => Promise<T>): Promise<T> {

@@ -4,6 +4,7 @@ import type { Tapestry } from '../overlays/tapestry/tapestry.ts';
 import { Owner } from '../ownership/owner.ts';
 import type { OwnershipChange, Tenancy } from '../ownership/types.ts';
 import type { Rpc } from '../rpc/rpc.ts';
+import type { BucketGraph } from '../shards/buckets/graph.ts';
 import type { Shards } from '../shards/shards.ts';
 import type { FileParts } from './file-parts.ts';
 import type { FileAccess } from './files.ts';
@@ -17,6 +18,7 @@ export class MeshNode extends MeshClient implements WeftnetNode {
   readonly address: string;
   readonly closed: Promise<Error | undefined>;
   readonly fileParts: FileParts;
+  readonly buckets: BucketGraph;
   private readonly owner: Owner;
 
   constructor(
@@ -40,6 +42,7 @@ export class MeshNode extends MeshClient implements WeftnetNode {
     this.id = rpc.self.id;
     this.address = rpc.self.address;
     this.closed = lifetime.ended;
+    this.buckets = shards.keepBuckets(this.finder);
     this.owner = new Owner(this.runtime, rpc, shards, handlers, this);
   }
 

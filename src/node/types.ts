@@ -3,7 +3,7 @@ import type { Logger } from '../core/ports.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
 import type { Files } from '../files/types.ts';
 import type { OwnerLookup, OwnershipChange, Tenancy } from '../ownership/types.ts';
-import type { Store, Stream } from '../records/types.ts';
+import type { OrderedCollection, Store, Stream } from '../records/types.ts';
 
 /** What a handler is told about the call that it runs. */
 export interface Call extends Tenancy {
@@ -64,7 +64,7 @@ export interface Member extends Peer {
 }
 
 export interface MemberStatus extends Member {
-  /** The shards of which it holds a copy. */
+  /** The shards of which it holds a copy, the buckets of ordered collections among them. */
   readonly replicas: number;
   /** The shards that it leads. */
   readonly leads: number;
@@ -102,6 +102,9 @@ export interface Objects {
 /** What nodes and clients have in common. */
 export interface WeftnetClient<H extends Handlers = AnyHandlers> extends AsyncDisposable {
   store<T = unknown>(name: string): Store<T>;
+  ordered<T = unknown>(name: string): OrderedCollection<T>;
+  /** A name is hashed or ordered from its first write on, and neither before. */
+  kindOf(name: string, options?: WaitOptions): Promise<'hashed' | 'ordered' | undefined>;
   /** Runs a handler on the key's owner, at most once. */
   call<Name extends keyof H & string>(
     key: string,

@@ -1,7 +1,8 @@
 import { unanswered, WeftnetError } from '../core/errors.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
 import { invalid } from '../records/arguments.ts';
-import { placeOf, tableOf } from '../records/keys.ts';
+import { tableOf } from '../records/keys.ts';
+import { placeOf } from '../records/layout.ts';
 import { decodeValue, encodeValue } from '../records/values.ts';
 import { Operation } from '../shards/routing/operation.ts';
 import type { Router } from '../shards/routing/router.ts';

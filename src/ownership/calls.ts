@@ -1,6 +1,6 @@
 import { messageOf, WeftnetError } from '../core/errors.ts';
 import type { Clock } from '../core/ports.ts';
-import { keyAt } from '../records/keys.ts';
+import { keyAt } from '../records/layout.ts';
 import { decodeValue, encodeValue } from '../records/values.ts';
 import type { Identity } from '../rpc/hello.ts';
 import type { Rpc } from '../rpc/rpc.ts';

@@ -1,6 +1,6 @@
 import type { Runtime } from '../core/tasks.ts';
 import { invalid, requireFunction } from '../records/arguments.ts';
-import { placeOf } from '../records/keys.ts';
+import { placeOf } from '../records/layout.ts';
 import type { Rpc } from '../rpc/rpc.ts';
 import { contains } from '../shards/range.ts';
 import type { Shards } from '../shards/shards.ts';

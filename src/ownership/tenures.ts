@@ -4,7 +4,7 @@ import type { Timer } from '../core/ports.ts';
 import type { Runtime } from '../core/tasks.ts';
 import type { ShardHost } from '../shards/host.ts';
 import type { Leadership } from '../shards/raft/leadership.ts';
-import type { Range } from '../shards/range.ts';
+import { hashedSpace, type Range } from '../shards/range.ts';
 import type { Replica } from '../shards/replica.ts';
 
 /** This node's ownership of one range of keys, under one fence. */
@@ -92,7 +92,7 @@ export class Tenures {
     if (held && isCurrent(held, replica) && held.leadership.canServe) return held;
     if (held) this.end(replica, held);
     const { leadership } = raft;
-    if (!state || !leadership || this.isClosed) return undefined;
+    if (state?.space !== hashedSpace || !leadership || this.isClosed) return undefined;
     if (this.isSpent(leadership)) return void this.checkSoon(replica);
     this.checkIn(leadership.canServe ? leadership.leaseLeftMs : awaitLeaseMs);
     if (!leadership.canServe) return undefined;

@@ -1,13 +1,16 @@
-import { type Codec, float64, oneOf, optional, string, struct } from '../core/codec.ts';
+import { type Codec, float64, int, oneOf, optional, string, struct } from '../core/codec.ts';
 
 /** What a node tells others, so that they can decide what to give it. */
 export interface Load {
   /** A `closing` node will be back and keeps its copies; a `draining` one gives them up. */
   readonly state: 'active' | 'closing' | 'draining';
   readonly zone: string | undefined;
-  /** The fractions of the key space that it holds and leads. */
+  /** The fractions of the hashed space that it holds and leads. */
   readonly held: number;
   readonly led: number;
+  /** Buckets are counted, and balanced, apart from those. */
+  readonly bucketsHeld: number;
+  readonly bucketsLed: number;
 }
 
 export const load: Codec<Load> = struct<Load>({
@@ -15,4 +18,6 @@ export const load: Codec<Load> = struct<Load>({
   zone: optional(string),
   held: float64,
   led: float64,
+  bucketsHeld: int,
+  bucketsLed: int,
 });

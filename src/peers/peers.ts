@@ -58,7 +58,7 @@ export class Watched {
 export class Peers {
   readonly support: Support;
   /** Set by the layer that knows how busy this node is. */
-  ownLoad: () => Load = () => ({ state: 'active', zone: undefined, held: 0, led: 0 });
+  ownLoad: () => Load = () => ({ state: 'active', zone: undefined, held: 0, led: 0, bucketsHeld: 0, bucketsLed: 0 });
   /** Set by the layer that can find a member's present address from its id. */
   locate: (id: string) => Promise<Peer | undefined> = async () => undefined;
   private readonly watched = new Map<string, Watched>();

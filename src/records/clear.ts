@@ -1,20 +1,20 @@
-import type { WaitOptions } from '../core/wait-options.ts';
 import type { Range } from '../shards/range.ts';
 import { partialFailure } from './bulk.ts';
 import { resultOf } from './outcomes.ts';
 import type { Table } from './table.ts';
+import type { RangeOptions } from './types.ts';
+
+/** Few enough that applying one entry does not hold up the event loop. */
+const batchKeys = 1024;
 
 /** Deletes what the ranges hold, side by side and a page to each log entry. */
-export async function clear(
-  table: Table,
-  ranges: readonly Range[],
-  prefix: string,
-  options: WaitOptions | undefined,
-): Promise<void> {
+export async function clear(table: Table, options: RangeOptions | undefined): Promise<void> {
+  const { ranges, prefix } = table.layout.select(options);
+  const settings = { prefix, withValues: false, reverse: false, limit: batchKeys };
   let hasDeleted = false;
   const clearRange = async ({ start, end }: Range): Promise<void> => {
     for (let from = start; from < end; ) {
-      const { records, next } = await table.page({ start: from, end }, prefix, false, options);
+      const { records, next } = await table.page({ start: from, end }, settings, options);
       const places = records.map(({ place }) => place);
       from = next;
       if (!places[0]) continue;

@@ -21,13 +21,15 @@ const maxCursors = 32_768;
  */
 export class Follower {
   private readonly ended = new AbortController();
-  private readonly ready: { cursor: Cursor; changes: RecordChange[] }[] = [];
+  private readonly ready: { cursor: Cursor; shard: number; changes: RecordChange[] }[] = [];
   private readonly unlisten: (() => void)[];
   private failure: { error: unknown } | undefined;
   private wake: (() => void) | undefined;
   /** Where each cursor starts. */
-  private readonly starts: string[] = [];
+  private readonly starts = new Set<string>();
   private readonly number: number;
+  /** The polls that are under way, by their range's end. */
+  private readonly polling = new Map<string, { cursor: Cursor; shard: number | undefined }>();
 
   constructor(
     private readonly table: Table,
@@ -76,7 +78,7 @@ export class Follower {
       if (this.isClosed) return undefined;
       const page = this.ready.shift();
       if (page) {
-        this.poll(page.cursor);
+        this.poll(page.cursor, page.shard);
         return page.changes;
       }
       await new Promise<void>((resolve) => {
@@ -92,7 +94,7 @@ export class Follower {
   close(): void {
     if (this.isClosed) return;
     this.ended.abort();
-    this.table.access.cursors -= this.starts.length;
+    this.table.access.cursors -= this.starts.size;
     this.withdraw();
     this.ready.length = 0;
     for (const unlisten of this.unlisten) unlisten();
@@ -101,8 +103,8 @@ export class Follower {
 
   /** Polls that were left waiting would fill the links of a process that opens and closes many watches. */
   private withdraw(): void {
-    const { rpc, routes } = this.table.access.router.context;
-    const leaders = this.starts.flatMap((start) => routes.find(start)?.target ?? []);
+    const { rpc, routes } = this.table.askedRouter.context;
+    const leaders = [...this.starts].flatMap((start) => routes.find(start)?.target ?? []);
     for (const leader of new Map(leaders.map((peer) => [peer.id, peer])).values()) {
       rpc.call(leader, unwatchMethod, this.number).catch(unanswered);
     }
@@ -116,22 +118,41 @@ export class Follower {
 
   private add(cursor: Cursor): void {
     if (this.isClosed) return;
-    this.starts.push(cursor.start);
+    this.starts.add(cursor.start);
     this.table.access.cursors++;
     this.poll(cursor);
   }
 
-  private poll(cursor: Cursor): void {
-    const answered = ({ changes, upTo, end }: PollAnswer): void => {
+  private poll(cursor: Cursor, lastShard?: number): void {
+    const poll = { cursor, shard: lastShard };
+    this.polling.set(cursor.end, poll);
+    const answered = ({ changes, upTo, end, shard }: PollAnswer): void => {
+      if (this.polling.get(cursor.end) !== poll) return;
+      this.polling.delete(cursor.end);
       // The other half of a split goes on from the same version, since it inherits the changes before the split.
       if (end < cursor.end) this.add({ ...cursor, start: end });
       const next = { start: cursor.start, end, after: upTo };
-      if (changes.length === 0) return this.poll(next);
-      this.ready.push({ cursor: next, changes });
+      if (changes.length === 0) return void (this.joinLeft(next, shard, cursor.after) || this.poll(next, shard));
+      this.ready.push({ cursor: next, shard, changes });
       this.wake?.();
     };
     const options = { signal: this.ended.signal, timeoutMs: Number.POSITIVE_INFINITY };
-    this.ask(cursor, cursor.after, options).then(answered, (error: unknown) => this.fail(error));
+    this.ask(cursor, cursor.after, options).then(
+      answered,
+      (error: unknown) => this.polling.get(cursor.end) === poll && this.fail(error),
+    );
+  }
+
+  /** Makes one cursor of two whose buckets have become one, so that a watched queue leaves no trail here either. */
+  private joinLeft({ start, end, after }: Cursor, shard: number, quietSince: number): boolean {
+    const left = this.polling.get(start);
+    if (left?.shard !== shard || left.cursor.after < quietSince || left.cursor.after > after || this.isClosed)
+      return false;
+    this.polling.delete(start);
+    this.starts.delete(start);
+    this.table.access.cursors--;
+    this.poll({ ...left.cursor, end }, shard);
+    return true;
   }
 
   private ask({ start, end }: Range, after: number | undefined, options: WaitOptions | undefined): Promise<PollAnswer> {

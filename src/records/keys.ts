@@ -1,5 +1,4 @@
 import { WeftnetError } from '../core/errors.ts';
-import { hashKey, positionDigits } from '../core/ids.ts';
 import { limits } from '../core/limits.ts';
 
 /** Text with one character for each of its UTF-8 bytes, so that comparing strings compares those bytes. */
@@ -26,6 +25,10 @@ export function prefixBytes(prefix = ''): string {
   return asBytes(prefix, 'prefix', limits.maxKeyBytes);
 }
 
+export function boundBytes(bound: string, name: string): string {
+  return asBytes(bound, `bound ${name}`, limits.maxKeyBytes);
+}
+
 /** A store's table. Tables that start with a control character are left for Weftnet's own use. */
 export function tableOf(name: string): string {
   const table = asBytes(name, 'name', limits.maxNameBytes);
@@ -33,13 +36,6 @@ export function tableOf(name: string): string {
   throw new WeftnetError('INVALID_ARGUMENT', 'A name must not be empty or hold control characters.');
 }
 
-/** The name is not hashed, so that a key's records in all stores lie with the key's owner. */
-export function placeOf(key: string): string {
-  const bytes = keyBytes(key);
-  return hashKey(key) + bytes;
-}
-
-export function keyAt(place: string): string {
-  const bytes = place.slice(positionDigits);
+export function textOf(bytes: string): string {
   return Buffer.byteLength(bytes) === bytes.length ? bytes : Buffer.from(bytes, 'latin1').toString();
 }

@@ -4,7 +4,8 @@ import { backoffMs } from '../core/tasks.ts';
 import { ttlIn } from './arguments.ts';
 import { wasDone } from './outcomes.ts';
 import { type ClaimState, claimMethod, claimMs } from './protocol.ts';
-import { type Table, valueIn } from './table.ts';
+import { valueIn } from './stored.ts';
+import type { Table } from './table.ts';
 import type { LoadOptions } from './types.ts';
 import { decodeValue, encodeValue } from './values.ts';
 

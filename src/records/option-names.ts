@@ -9,6 +9,7 @@ const wait: Names<WaitOptions> = { signal: true, timeoutMs: true };
 const load: Names<api.LoadOptions> = { ...wait, ttlMs: true };
 const write: Names<api.WriteOptions> = { ...load, fence: true };
 const scan: Names<api.ScanOptions> = { ...wait, prefix: true };
+const range: Names<api.RangeOptions> = { ...scan, gt: true, gte: true, lt: true, lte: true };
 
 const optionsOf = {
   put: { ...write, ifVersion: true, ifAbsent: true } satisfies Names<api.PutOptions>,
@@ -22,6 +23,9 @@ const optionsOf = {
   scan,
   watch: { ...scan, key: true, initial: true } satisfies Names<api.WatchOptions>,
   clear: scan,
+  'ordered scan': { ...range, reverse: true, limit: true } satisfies Names<api.OrderedScanOptions>,
+  'ordered clear': range,
+  'A search': scan,
 };
 
 export type CheckedCall = keyof typeof optionsOf;

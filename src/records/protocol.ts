@@ -12,6 +12,7 @@ import {
   union,
 } from '../core/codec.ts';
 import { method } from '../rpc/messages.ts';
+import type { Range } from '../shards/range.ts';
 import { type Addressed, shardMethod } from '../shards/routing/protocol.ts';
 
 /** A record as it is stored. */
@@ -45,7 +46,9 @@ export type Command =
   /** Asks for, or renews, the sole right to load a missing record. */
   | { kind: 'claim'; table: string; token: number; renews: boolean }
   /** Ends a claim: with a value, with the finding that there is none, or with a failure. */
-  | { kind: 'fill'; table: string; token: number; hasFailed: boolean; ttlMs: Maybe; value: Uint8Array | undefined };
+  | { kind: 'fill'; table: string; token: number; hasFailed: boolean; ttlMs: Maybe; value: Uint8Array | undefined }
+  /** Gives an unused name its kind, and its first bucket if it is ordered. */
+  | { kind: 'declare'; first: number };
 
 const maybe = optional(uint);
 const fenced = { table: string, fence: maybe };
@@ -62,6 +65,7 @@ export const command: Codec<Command> = union<Command>({
   broadcast: { value: bytes },
   claim: { table: string, token: uint, renews: bool },
   fill: { table: string, token: uint, hasFailed: bool, ttlMs: maybe, value: optional(bytes) },
+  declare: { first: uint },
 });
 
 /** `conflict` comes with the record's present version, and `fencedOut` with its fence. */
@@ -74,25 +78,33 @@ export const getMethod = shardMethod<Addressed & Fenced, Uint8Array | undefined>
   optional(bytes),
 );
 
-/** Asks for the records from `place` on, as far as `end`, the shard's end or a page's size. */
-export interface ScanRequest extends Addressed {
-  readonly table: string;
-  readonly end: string;
+/** A page's own size then ends it. */
+export const noLimit = 2 ** 30;
+
+export interface ScanSettings {
+  /** Of the key within a hashed place. */
   readonly prefix: string;
   /** Without values, it lists all that `clear` must remove, keys that are being loaded too. */
   readonly withValues: boolean;
+  readonly reverse: boolean;
+  readonly limit: number;
+}
+
+/** Asks for one page of the range, from its end in reverse, as far as the shard that holds that end reaches. */
+export interface ScanRequest extends Addressed, Range, ScanSettings {
+  readonly table: string;
 }
 
 export interface ScanPage {
   readonly records: { place: string; record: Uint8Array }[];
-  /** Where the next page starts. */
+  /** The start of the rest of the range, or in reverse its end. */
   readonly next: string;
 }
 
 export const scanMethod = shardMethod<ScanRequest, ScanPage>(
   101,
   'records.scan',
-  { table: string, end: string, prefix: string, withValues: bool },
+  { table: string, start: string, end: string, prefix: string, withValues: bool, reverse: bool, limit: uint },
   struct<ScanPage>({
     records: array(struct<ScanPage['records'][number]>({ place: string, record: bytes })),
     next: string,
@@ -125,6 +137,7 @@ export interface PollAnswer {
   readonly changes: RecordChange[];
   /** Nothing up to this version is missing from them. */
   readonly upTo: number;
+  readonly shard: number;
   /** Where the shard ends, if that is before the end asked for. */
   readonly end: string;
 }
@@ -133,7 +146,7 @@ export const pollMethod = shardMethod<PollRequest, PollAnswer>(
   102,
   'records.poll',
   { table: string, end: string, prefix: string, after: maybe, watcher: uint },
-  struct<PollAnswer>({ changes: recordChanges, upTo: uint, end: string }),
+  struct<PollAnswer>({ changes: recordChanges, upTo: uint, shard: uint, end: string }),
 );
 
 /** Has a node answer the waiting polls of a watcher that has closed. */

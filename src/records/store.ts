@@ -3,21 +3,22 @@ import type { WaitOptions } from '../core/wait-options.ts';
 import { fenceIn, invalid, listOf, requiredTtl, requireFunction, ttlIn, versionWanted } from './arguments.ts';
 import { runBulk } from './bulk.ts';
 import { clear } from './clear.ts';
-import { keyAt, placeOf, prefixBytes } from './keys.ts';
 import { Loads } from './loads.ts';
 import { type CheckedCall, checkOptionNames } from './option-names.ts';
 import { existed, resultOf, written } from './outcomes.ts';
-import { ringLanes, walkRing } from './pages.ts';
 import { type Command, command } from './protocol.ts';
-import { type Access, entryOf, type Table, valueIn } from './table.ts';
+import { scan } from './scan.ts';
+import { entryOf, valueIn } from './stored.ts';
+import type { Access, Table } from './table.ts';
 import type * as api from './types.ts';
 import { Updates } from './updates.ts';
 import { encodeValue } from './values.ts';
 import { watch } from './watch.ts';
 
-/** The caller's side of a hashed store. */
-export class HashedStore<T> implements api.Store<T> {
+/** The caller's side of a store, of either kind. */
+export class RecordStore<T> implements api.Store<T> {
   private readonly gate: Access['gate'];
+  private readonly placeOf: (key: string) => string;
   private readonly updates: Updates;
   private readonly loads: Loads;
 
@@ -26,28 +27,29 @@ export class HashedStore<T> implements api.Store<T> {
     private readonly table: Table,
   ) {
     this.gate = table.access.gate;
+    this.placeOf = table.layout.placeOf;
     this.updates = new Updates(table);
     this.loads = new Loads(table);
   }
 
   put(key: string, value: T, options?: api.PutOptions): Promise<{ version: number }> {
     return this.checked('put', options, () =>
-      this.table.write(placeOf(key), this.putCommand(value, options), options, written),
+      this.table.write(this.placeOf(key), this.putCommand(value, options), options, written),
     );
   }
 
   get(key: string, options?: api.ReadOptions): Promise<T | undefined> {
-    return this.gate(() => this.table.get(placeOf(key), fenceIn(options), options, valueIn<T>));
+    return this.gate(() => this.table.get(this.placeOf(key), fenceIn(options), options, valueIn<T>));
   }
 
   getEntry(key: string, options?: api.ReadOptions): Promise<api.Entry<T> | undefined> {
     const finish = (record?: Uint8Array): api.Entry<T> | undefined => record && entryOf<T>(key, record);
-    return this.gate(() => this.table.get(placeOf(key), fenceIn(options), options, finish));
+    return this.gate(() => this.table.get(this.placeOf(key), fenceIn(options), options, finish));
   }
 
   delete(key: string, options?: api.DeleteOptions): Promise<boolean> {
     return this.checked('delete', options, () =>
-      this.table.write(placeOf(key), this.deleteCommand(options), options, existed),
+      this.table.write(this.placeOf(key), this.deleteCommand(options), options, existed),
     );
   }
 
@@ -61,7 +63,7 @@ export class HashedStore<T> implements api.Store<T> {
         by,
         ttlMs: ttlIn(options),
       };
-      return this.table.write(placeOf(key), write, options, resultOf);
+      return this.table.write(this.placeOf(key), write, options, resultOf);
     });
   }
 
@@ -73,12 +75,12 @@ export class HashedStore<T> implements api.Store<T> {
         fence: fenceIn(options),
         ttlMs: requiredTtl(options?.ttlMs),
       };
-      return this.table.write(placeOf(key), write, options, existed);
+      return this.table.write(this.placeOf(key), write, options, existed);
     });
   }
 
   update(key: string, change: (old: T | undefined) => T | Promise<T>, options?: api.WriteOptions): Promise<T> {
-    return this.checked('update', options, () => this.updates.run(placeOf(key), change, options));
+    return this.checked('update', options, () => this.updates.run(this.placeOf(key), change, options));
   }
 
   getOrLoad<Loaded extends T | undefined>(
@@ -88,7 +90,7 @@ export class HashedStore<T> implements api.Store<T> {
   ): Promise<T | Loaded> {
     return this.checked('getOrLoad', options, () => {
       requireFunction(load, 'The loader');
-      return this.loads.run(placeOf(key), () => load(key), options) as Promise<T | Loaded>;
+      return this.loads.run(this.placeOf(key), () => load(key), options) as Promise<T | Loaded>;
     });
   }
 
@@ -97,7 +99,7 @@ export class HashedStore<T> implements api.Store<T> {
       const settings = { ttlMs: ttlIn(options) };
       const all = listOf(entries, 'The entries').map((entry) => {
         if (!Array.isArray(entry)) throw invalid('Each entry', '[key, value]', entry);
-        return [placeOf(entry[0]), encode(command, this.putCommand(entry[1], settings))] as const;
+        return [this.placeOf(entry[0]), encode(command, this.putCommand(entry[1], settings))] as const;
       });
       // Writes that are under way together have no order, so of equal keys only the last is sent.
       const writes = [...new Map(all)];
@@ -113,36 +115,29 @@ export class HashedStore<T> implements api.Store<T> {
 
   getMany(keys: Iterable<string>, options?: WaitOptions): Promise<(T | undefined)[]> {
     const run = (place: string): Promise<T | undefined> => this.table.get(place, undefined, options, valueIn<T>);
-    return this.gate(() => runBulk(listOf(keys, 'The keys').map(placeOf), { run }));
+    return this.gate(() => runBulk(listOf(keys, 'The keys').map(this.placeOf), { run }));
   }
 
   deleteMany(keys: Iterable<string>, options?: WaitOptions): Promise<boolean[]> {
-    const encoded = encode(command, this.deleteCommand(undefined));
-    const run = (place: string): Promise<boolean> => this.table.write(place, encoded, options, existed);
+    const write = this.deleteCommand(undefined);
+    const run = (place: string): Promise<boolean> => this.table.write(place, write, options, existed);
     return this.checked('deleteMany', options, () =>
-      runBulk(listOf(keys, 'The keys').map(placeOf), { run, bytesOf: (place) => place.length }),
+      runBulk(listOf(keys, 'The keys').map(this.placeOf), { run, bytesOf: (place) => place.length }),
     );
   }
 
-  async *scan(options?: api.ScanOptions): AsyncIterableIterator<api.Entry<T>> {
-    checkOptionNames('scan', options);
-    const prefix = prefixBytes(options?.prefix);
-    for await (const { records } of walkRing((range) =>
-      this.gate(() => this.table.page(range, prefix, true, options)),
-    )) {
-      for (const { place, record } of records) {
-        options?.signal?.throwIfAborted();
-        yield entryOf<T>(keyAt(place), record);
-      }
-    }
+  scan(options?: api.OrderedScanOptions): AsyncIterableIterator<api.Entry<T>> {
+    return scan<T>(this.table, options);
   }
 
   watch(options?: api.WatchOptions): Promise<api.Stream<api.Change<T>>> {
     return this.checked('watch', options, () => watch<T>(this.table, options));
   }
 
-  clear(options?: api.ScanOptions): Promise<void> {
-    return this.checked('clear', options, () => clear(this.table, ringLanes, prefixBytes(options?.prefix), options));
+  clear(options?: api.RangeOptions): Promise<void> {
+    return this.checked(this.table.layout.kind === 'ordered' ? 'ordered clear' : 'clear', options, () =>
+      clear(this.table, options),
+    );
   }
 
   private checked<R>(call: CheckedCall, options: object | undefined, run: () => Promise<R>): Promise<R> {

@@ -1,18 +1,34 @@
-import { decode, encode } from '../core/codec.ts';
+import { encode } from '../core/codec.ts';
+import { Deadline } from '../core/deadline.ts';
+import { WeftnetError } from '../core/errors.ts';
 import type { Runtime } from '../core/tasks.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
+import type { BucketFinder } from '../shards/buckets/finder.ts';
 import type { Outcome } from '../shards/machine.ts';
-import type { Range } from '../shards/range.ts';
+import { justBelow, type Range } from '../shards/range.ts';
 import type { Addressed, ShardMethod } from '../shards/routing/protocol.ts';
 import type { Router } from '../shards/routing/router.ts';
-import { type Command, command, getMethod, type ScanPage, scanMethod, storedRecord } from './protocol.ts';
-import type { Entry } from './types.ts';
-import { decodeValue } from './values.ts';
+import { hashed, type Layout } from './layout.ts';
+import type { Names } from './names.ts';
+import {
+  absent,
+  type Command,
+  command,
+  getMethod,
+  OutcomeCode,
+  type ScanPage,
+  type ScanSettings,
+  scanMethod,
+} from './protocol.ts';
+import { hashedName } from './tables.ts';
 
 /** What the data API needs from its node or client. */
 export interface Access {
   readonly runtime: Runtime;
+  /** For the hashed space. */
   readonly router: Router;
+  readonly names: Names;
+  readonly finder: BucketFinder;
   /** Runs a call unless the node is closing, and turns what it throws into a rejection. */
   readonly gate: <T>(call: () => Promise<T>) => Promise<T>;
   /** Has `close` wait for a call that runs the user's code between its requests. */
@@ -23,12 +39,19 @@ export interface Access {
   cursors: number;
 }
 
-/** One table's requests, in terms of places and encoded values. */
+/** One table's requests, in terms of places and encoded values. The first of them checks the kind of its name. */
 export class Table {
+  private router: Router | undefined;
+
   constructor(
     readonly name: string,
     readonly access: Access,
-  ) {}
+    readonly layout: Layout = hashed,
+    /** As the user wrote it. Weftnet's own tables have none. */
+    private readonly givenName?: string,
+  ) {
+    if (givenName === undefined) this.router = access.router;
+  }
 
   write<R>(
     place: string,
@@ -36,11 +59,13 @@ export class Table {
     options: WaitOptions | undefined,
     finish: (outcome: Outcome) => R,
   ): Promise<R> {
-    return this.access.router.write(
-      place,
-      write instanceof Uint8Array ? write : encode(command, write),
+    const encoded = write instanceof Uint8Array ? write : encode(command, write);
+    if (this.router) return this.router.write(place, encoded, options, finish);
+    const ifUnused = write instanceof Uint8Array ? undefined : outcomeIfUnused(write);
+    return this.opened(
+      !ifUnused,
       options,
-      finish,
+      (router, rest) => router?.write(place, encoded, rest, finish) ?? finish(ifUnused as Outcome),
     );
   }
 
@@ -51,22 +76,32 @@ export class Table {
     finish: (record?: Uint8Array) => R,
   ): Promise<R> {
     const request = { shard: 0, place, table: this.name, fence };
-    return this.access.router.read(
-      getMethod,
-      request,
+    const effect = fence === undefined ? undefined : 'fenced read';
+    if (this.router) return this.router.read(getMethod, request, options, finish, effect);
+    return this.opened(
+      fence !== undefined,
       options,
-      finish,
-      fence === undefined ? undefined : 'fenced read',
+      (router, rest) => router?.read(getMethod, request, rest, finish, effect) ?? finish(),
     );
   }
 
-  page(
-    { start, end }: Range,
-    prefix: string,
-    withValues: boolean,
-    options: WaitOptions | undefined,
-  ): Promise<ScanPage> {
-    return this.ask(scanMethod, { shard: 0, place: start, table: this.name, end, prefix, withValues }, options);
+  page({ start, end }: Range, settings: ScanSettings, options: WaitOptions | undefined): Promise<ScanPage> {
+    const request = {
+      ...settings,
+      shard: 0,
+      place: settings.reverse ? justBelow(end) : start,
+      table: this.name,
+      start,
+      end,
+    };
+    const read = (router: Router | undefined, rest: WaitOptions | undefined): Promise<ScanPage> | ScanPage =>
+      router?.read(scanMethod, request, rest, (page) => page) ?? { records: [], next: settings.reverse ? start : end };
+    return this.router ? (read(this.router, options) as Promise<ScanPage>) : this.opened(false, options, read);
+  }
+
+  /** After `prepare`, or a write. An unused hashed name already has its shards. */
+  get askedRouter(): Router {
+    return this.router ?? this.access.router;
   }
 
   ask<Body extends Addressed, Answer>(
@@ -74,15 +109,41 @@ export class Table {
     body: Body,
     options: WaitOptions | undefined,
   ): Promise<Answer> {
-    return this.access.router.read(method, body, options, (answer) => answer);
+    return this.askedRouter.read(method, body, options, (answer) => answer);
+  }
+
+  /** Checks the name's kind. An ordered collection is made if need be, since it has no shard to ask until then. */
+  async prepare(options: WaitOptions | undefined): Promise<void> {
+    if (!this.router) await this.opened(this.layout !== hashed, options, () => {});
+  }
+
+  /** Goes on with no router if the name is unused, and with the time that is left. */
+  private async opened<R>(
+    declares: boolean,
+    options: WaitOptions | undefined,
+    proceed: (router: Router | undefined, rest: WaitOptions) => R | Promise<R>,
+  ): Promise<R> {
+    const { access, layout } = this;
+    const deadline = new Deadline(access.runtime, options);
+    const first = await access.names.find(this.givenName as string, declares ? layout.kind : undefined, deadline);
+    if (first !== undefined) {
+      if ((first === hashedName) !== (layout === hashed)) {
+        const [kind, method] =
+          first === hashedName ? ['a hashed store', 'store'] : ['an ordered collection', 'ordered'];
+        throw new WeftnetError(
+          'WRONG_KIND',
+          `"${this.givenName}" is ${kind}. Open it with ${method}(), or use another name.`,
+        );
+      }
+      this.router ??= first === hashedName ? access.router : access.finder.routerFor(this.name, first);
+    }
+    return proceed(this.router, deadline);
   }
 }
 
-export function valueIn<T>(record?: Uint8Array): T | undefined {
-  return record && (decodeValue(decode(storedRecord, record).value) as T);
-}
-
-export function entryOf<T>(key: string, record: Uint8Array): Entry<T> {
-  const { version, expiresAt, value } = decode(storedRecord, record);
-  return { key, value: decodeValue(value) as T, version, expiresAt: expiresAt || undefined };
+/** A write that would change nothing in an unused name does not settle its kind. */
+function outcomeIfUnused(write: Command): Outcome | undefined {
+  if ((write.kind !== 'delete' && write.kind !== 'touch') || write.fence !== undefined) return undefined;
+  const isConditional = write.kind === 'delete' && (write.ifVersion ?? absent) !== absent;
+  return { code: isConditional ? OutcomeCode.conflict : OutcomeCode.done, value: absent };
 }

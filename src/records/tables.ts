@@ -6,6 +6,12 @@ import { keyOf } from '../shards/disk/volume.ts';
 /** Topics are watched like records, but nothing is stored in this table. */
 export const topicTable = '\x03';
 
+/** The kind of each name that is in use. */
+export const namesTable = '\x05';
+
+/** What a name's record holds: this for a hashed store, and for an ordered collection its first bucket's id. */
+export const hashedName = 0;
+
 /** A store of Weftnet's own. */
 export function systemTable(name: string): string {
   return `\x04${name}`;

@@ -4,7 +4,7 @@ import { WeftnetError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import { timeoutOf, type WaitOptions } from '../core/wait-options.ts';
 import { Follower, streamOf } from './follow.ts';
-import { placeOf } from './keys.ts';
+import { placeOf } from './layout.ts';
 import { resultOf } from './outcomes.ts';
 import { type Access, Table } from './table.ts';
 import { topicTable } from './tables.ts';

@@ -40,6 +40,20 @@ export interface ScanOptions extends WaitOptions {
   prefix?: string;
 }
 
+/** The prefix and all bounds intersect. */
+export interface RangeOptions extends ScanOptions {
+  gt?: string;
+  gte?: string;
+  lt?: string;
+  lte?: string;
+}
+
+export interface OrderedScanOptions extends RangeOptions {
+  reverse?: boolean;
+  /** At most this many entries. */
+  limit?: number;
+}
+
 /** `timeoutMs` limits the set-up alone, and `signal` ends the watch at any time. */
 export interface WatchOptions extends ScanOptions {
   /** Only this key. */
@@ -93,4 +107,19 @@ export interface Store<T = unknown> {
   watch(options?: WatchOptions): Promise<Stream<Change<T>>>;
   /** Deletes every record, or those with the prefix. */
   clear(options?: ScanOptions): Promise<void>;
+}
+
+/** A store whose keys are kept in the order of their UTF-8 bytes. */
+export interface OrderedCollection<T = unknown> extends Store<T> {
+  /** Each key once, in order. It is not a snapshot. */
+  scan(options?: OrderedScanOptions): AsyncIterableIterator<Entry<T>>;
+  /** The entry with the largest key that is at most `key`. */
+  floor(key: string, options?: ScanOptions): Promise<Entry<T> | undefined>;
+  /** The entry with the largest key below `key`. */
+  lower(key: string, options?: ScanOptions): Promise<Entry<T> | undefined>;
+  /** The entry with the least key that is at least `key`. */
+  ceiling(key: string, options?: ScanOptions): Promise<Entry<T> | undefined>;
+  /** The entry with the least key above `key`. */
+  higher(key: string, options?: ScanOptions): Promise<Entry<T> | undefined>;
+  clear(options?: RangeOptions): Promise<void>;
 }

@@ -4,7 +4,8 @@ import { backoffMs } from '../core/tasks.ts';
 import { fenceIn, requireFunction, ttlIn } from './arguments.ts';
 import { wasDone } from './outcomes.ts';
 import { absent } from './protocol.ts';
-import { entryOf, type Table } from './table.ts';
+import { entryOf } from './stored.ts';
+import type { Table } from './table.ts';
 import type { WriteOptions } from './types.ts';
 import { encodeValue } from './values.ts';
 

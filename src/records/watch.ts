@@ -2,9 +2,9 @@ import { WeftnetError } from '../core/errors.ts';
 import { timeoutOf } from '../core/wait-options.ts';
 import type { Range } from '../shards/range.ts';
 import { type Cursor, Follower, streamOf } from './follow.ts';
-import { keyAt, placeOf, prefixBytes } from './keys.ts';
-import { ringLanes } from './pages.ts';
-import { entryOf, type Table } from './table.ts';
+import { noLimit } from './protocol.ts';
+import { entryOf } from './stored.ts';
+import type { Table } from './table.ts';
 import type { Change, Stream, WatchOptions } from './types.ts';
 import { decodeValue } from './values.ts';
 
@@ -17,9 +17,10 @@ export async function watch<T>(table: Table, options: WatchOptions | undefined):
   if (key !== undefined && prefixText !== undefined) {
     throw new WeftnetError('INVALID_ARGUMENT', 'Watch a key or a prefix, not both.');
   }
-  const prefix = prefixBytes(prefixText);
-  const ranges = key === undefined ? ringLanes : [onlyPlace(placeOf(key))];
+  const { ranges, prefix } =
+    key === undefined ? table.layout.select(options) : { ranges: [onlyPlace(table.layout.placeOf(key))], prefix: '' };
   timeoutOf(options);
+  await table.prepare(options);
   const follower = new Follower(table, prefix, signal);
   const cursors = await follower.open(ranges, options);
 
@@ -27,9 +28,13 @@ export async function watch<T>(table: Table, options: WatchOptions | undefined):
   const ahead = new Map<string, number>();
   async function* existing({ start, end, after }: Cursor): AsyncGenerator<Change<T>> {
     for (let from = start; from < end && !follower.isClosed; ) {
-      const { records, next } = await table.page({ start: from, end }, prefix, true, options);
+      const { records, next } = await table.page(
+        { start: from, end },
+        { prefix, withValues: true, reverse: false, limit: noLimit },
+        options,
+      );
       for (const { place, record } of records) {
-        const { key, value, version } = entryOf<T>(keyAt(place), record);
+        const { key, value, version } = entryOf<T>(table.layout.keyAt(place), record);
         if (version > after) ahead.set(place, version);
         yield { type: 'put', key, value, version };
       }
@@ -43,7 +48,7 @@ export async function watch<T>(table: Table, options: WatchOptions | undefined):
         for (const { place, version, value } of changes) {
           if (follower.isClosed) break;
           if (ahead.size > 0 && version <= (ahead.get(place) ?? 0)) continue;
-          const key = keyAt(place);
+          const key = table.layout.keyAt(place);
           yield value
             ? { type: 'put', key, value: decodeValue(value) as T, version }
             : { type: 'delete', key, value, version };

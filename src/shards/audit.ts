@@ -1,6 +1,7 @@
 import { unanswered } from '../core/errors.ts';
 import type { Periodic, Tasks } from '../core/tasks.ts';
 import type { ShardHost } from './host.ts';
+import { arcOf } from './range.ts';
 import type { Replica } from './replica.ts';
 import type { Directory } from './routing/directory.ts';
 
@@ -36,7 +37,7 @@ export class Audit {
     for (const replica of this.leaderless) {
       if (!before.has(replica) || !replica.state) continue;
       // Every member that it knows may have left the shard too, so it asks those that the directory lists.
-      const listed = await this.directory.find(replica.state.start).catch(unanswered);
+      const listed = await this.directory.find(arcOf(replica.shard, replica.state).start).catch(unanswered);
       if (!listed) return;
       const voters = listed.filter(({ shard }) => shard === replica.shard).flatMap(({ voters }) => voters);
       for (const voter of new Map(voters.map((one) => [one.id, one])).values()) replica.raft.probe(voter);

@@ -15,11 +15,13 @@ import type { Follower } from './raft/follower.ts';
 import { type Leadership, tickMs } from './raft/leadership.ts';
 import * as messages from './raft/messages.ts';
 import type { RaftRecord } from './raft/raft.ts';
-import { equalRanges } from './range.ts';
+import { equalRanges, overlap, type Range } from './range.ts';
 import { Replica, type ReplicaHome, storedReplica } from './replica.ts';
-import { foundingState, ShardState } from './shard-state.ts';
+import { foundingState, ShardState, type StoredState } from './shard-state.ts';
 import { SnapshotReceiver, SnapshotSender } from './snapshots.ts';
 import type { Tuning } from './tuning.ts';
+
+const forgetVacantMs = 30_000;
 
 /** All the replicas of one node: loads them, hands them their messages, and starts and ends them. */
 export class ShardHost implements ReplicaHome {
@@ -38,6 +40,8 @@ export class ShardHost implements ReplicaHome {
   private readonly sender: SnapshotSender;
   private readonly listeners: ((replica: Replica) => void)[] = [];
   private readonly tickListeners: (() => void)[] = [];
+  /** Whether an earlier life may have pledged support, or the founders' first terms are still to come. */
+  private hasPast = false;
   private unflushed: Leadership[] = [];
 
   constructor(
@@ -51,7 +55,9 @@ export class ShardHost implements ReplicaHome {
     this.self = rpc.self.id;
     const encodeReplica = (shard: number): Uint8Array => encode(storedReplica, this.replica(shard).stored);
     this.journal = new Journal(storage, runtime.tasks, tuning.checkpointBytes, encodeReplica);
-    this.volumes = new Volumes(runtime, this.journal);
+    this.volumes = new Volumes(runtime, this.journal, () => {
+      for (const { raft } of this.held) raft.resume();
+    });
     this.sender = new SnapshotSender(runtime.tasks, rpc);
   }
 
@@ -63,11 +69,17 @@ export class ShardHost implements ReplicaHome {
       return volumes.get(id) as Volume;
     };
     for await (const [key, value] of readAll(this.storage, prefixes.replica)) {
-      const replica = this.replica(Number(key.slice(1)));
-      replica.restore(decode(storedReplica, value), volumeOf);
-      if (replica.state) this.held.add(replica);
+      this.hasPast = true;
+      const stored = decode(storedReplica, value);
+      if (!stored.held) continue;
+      const replica = new Replica(Number(key.slice(1)), this);
+      replica.restore(stored, volumeOf);
+      this.replicas.set(replica.shard, replica);
+      this.held.add(replica);
     }
+    await this.volumes.load(this.storage, volumeOf);
     for await (const records of this.journal.replay()) {
+      this.hasPast = true;
       for (const record of records) {
         const { raft } = this.replica(record.shard);
         if (record.kind === 'entries') raft.load(record.index, record.entries);
@@ -78,33 +90,38 @@ export class ShardHost implements ReplicaHome {
 
   /** Makes this node's part of a new mesh's shards. Each founder works out the same whole. */
   found(founders: readonly Peer[], shards: number): void {
+    this.hasPast = true;
     const copies = Math.min(this.tuning.replicas, founders.length);
     equalRanges(shards).forEach((range, shard) => {
       const voters = Array.from({ length: copies }, (_, rank) => founders[(shard + rank) % founders.length] as Peer);
       if (!voters.some((voter) => voter.id === this.self)) return;
-      const state = new ShardState(foundingState(range), this.volumes.create(), this.newMachine);
+      const state = this.newState(foundingState(range));
       this.install(this.replica(shard), state, { index: 1, term: 0 }, { ...noConfig, voters });
     });
   }
 
-  async start(): Promise<void> {
+  start(): void {
     const { rpc } = this;
-    if (this.replicas.size > 0) this.mayVoteAt = this.runtime.clock.now() + leaseMs;
+    if (this.hasPast) this.mayVoteAt = this.runtime.clock.now() + leaseMs;
     rpc.on(messages.append, (message, from) => {
       // The leader sends it again, which is cheaper than a queue without bound in front of a slow disk.
-      if (!this.journal.isBacklogged) this.replica(message.shard).raft.onAppend(message, from);
+      if (!this.journal.isBacklogged) this.unlessRetired(message.shard, from)?.raft.onAppend(message, from);
     });
     rpc.on(messages.appendReply, (reply, from) => this.find(reply.shard)?.raft.onAppendReply(reply, from));
-    rpc.on(messages.voteRequest, (request, from) => this.replica(request.shard).raft.election.onRequest(request, from));
+    rpc.on(messages.voteRequest, (request, from) =>
+      this.unlessRetired(request.shard, from)?.raft.election.onRequest(request, from),
+    );
     rpc.on(messages.voteReply, (reply, from) => this.find(reply.shard)?.raft.election.onReply(reply, from));
     rpc.on(messages.takeOver, ({ shard, term }) => this.find(shard)?.raft.election.takeOver(term));
-    rpc.on(messages.probe, (probe, from) => this.replica(probe.shard).raft.onProbe(probe, from));
+    rpc.on(messages.probe, (probe, from) => this.unlessRetired(probe.shard, from)?.raft.onProbe(probe, from));
     rpc.on(messages.resigned, ({ shard, term }, from) => this.find(shard)?.raft.onResigned(term, from));
     rpc.on(messages.removed, ({ shard, asOf }) => this.vacate(this.replica(shard), asOf));
+    rpc.on(messages.retired, (shard) => this.retire(this.replica(shard)));
     new SnapshotReceiver(this.runtime.tasks, rpc, this);
     for (const { raft } of this.held) raft.resignPastLife();
     this.runtime.tasks.every(tickMs, () => this.tick());
-    await this.volumes.resume(this.storage);
+    this.runtime.tasks.every(forgetVacantMs, () => this.forgetVacant());
+    this.volumes.start();
   }
 
   /** Stands at once where no other node can hold a lease: as sole voter, or as first voter of a new mesh. */
@@ -120,14 +137,41 @@ export class ShardHost implements ReplicaHome {
     return this.replicas.get(shard);
   }
 
-  /** A vacant one if the node knows nothing of the shard. */
+  /** A vacant one if the node does not hold the shard. Those stay on disk for good, and in memory only briefly. */
   replica(shard: number): Replica {
     let replica = this.replicas.get(shard);
     if (!replica) {
       replica = new Replica(shard, this);
+      const stored = this.storage.get(prefixes.replica + shard);
+      if (stored) replica.restore(decode(storedReplica, stored), (id) => this.journal.volume(id));
       this.replicas.set(shard, replica);
     }
     return replica;
+  }
+
+  unlessRetired(shard: number, asker: Peer): Replica | undefined {
+    const replica = this.replica(shard);
+    if (!replica.isRetired) return replica;
+    this.rpc.notify(asker, messages.retired, shard);
+    return undefined;
+  }
+
+  /** Ends this node's part in a bucket that has been absorbed. */
+  retire(replica: Replica): void {
+    if (replica.isRetired) return;
+    replica.isRetired = true;
+    this.install(replica, undefined, replica.raft.log.last, noConfig);
+  }
+
+  makeRoom(volume: Volume, range: Range): boolean {
+    // Buckets that were split from the absorbing one share its volume, and one that lags still has records there.
+    for (const replica of this.held)
+      if (replica.state?.volume === volume && overlap(replica.state, range)) this.retire(replica);
+    return this.volumes.isClean(volume, range);
+  }
+
+  newState(stored: StoredState): ShardState {
+    return new ShardState(stored, this.volumes.create(), this.newMachine);
   }
 
   led(): Replica[] {
@@ -157,14 +201,14 @@ export class ShardHost implements ReplicaHome {
     this.reshaped(replica);
   }
 
-  adoptHalf(parent: Replica, shard: number, state: ShardState, base: Point): void {
+  adopt(parent: Replica, shard: number, state: ShardState, base: Point, isHeir: boolean): void {
     const child = this.replica(shard);
     this.journal.checkpointSoon();
     // A node that lagged may already have got the child as a snapshot, or have been removed from it since.
-    if (child.raft.commit > 0) return this.volumes.discard(state.volume, state);
+    if (child.raft.commit > 0 || child.isRetired) return this.volumes.discard(state.volume, state);
     this.install(child, state, base, parent.raft.committedConfig);
     child.raft.election.postpone();
-    if (parent.raft.leadership) child.raft.election.takeOver(base.term);
+    if (isHeir) child.raft.election.takeOver(base.term);
   }
 
   record(record: RaftRecord): void {
@@ -204,6 +248,12 @@ export class ShardHost implements ReplicaHome {
   private vacate(replica: Replica, asOf: Point): void {
     if (!replica.state || !reaches(asOf, replica.raft.log.last)) return;
     this.install(replica, undefined, asOf, noConfig);
+  }
+
+  private forgetVacant(): void {
+    for (const [shard, { state, raft }] of this.replicas) {
+      if (!state && !raft.hasLeader && this.journal.isSaved(shard)) this.replicas.delete(shard);
+    }
   }
 
   private tick(): void {

@@ -10,23 +10,27 @@ export interface Outcome {
 
 /** A shard's data, as the layer above sees it. Keys come from `keyOf`, with a place inside the range. */
 export interface ShardView extends Range {
+  readonly space: string;
   /** The time of the latest write in the log. It never runs backwards. */
   readonly time: number;
   /** The highest that `nextVersion` has given. */
   readonly version: number;
   readonly machine: Machine;
   get(key: string): Uint8Array | undefined;
-  read(range: KeyRange, limit?: number): Promise<Page>;
+  read(range: KeyRange, limit?: number, reverse?: boolean): Promise<Page>;
 }
 
 export interface ShardData extends ShardView {
   set(key: string, value: Uint8Array | undefined): void;
   /** Higher than any that this shard, or one that it was split from, gave before. */
   nextVersion(): number;
+  /** Makes the first bucket of a new space, on the same nodes as this shard. */
+  beginSpace(space: string, first: number): void;
 }
 
 /** What only a shard's leader can do. */
 export interface Leader {
+  readonly shard: number;
   /** The median of the voters' clocks, which the next write will carry into the log. */
   readonly clockTime: number;
   /** A write of the leader's own. It is not deduplicated, so it must be harmless to repeat. */
@@ -36,6 +40,8 @@ export interface Leader {
 /** Gives one shard's writes their meaning. Every replica runs it, so its outcomes may depend on the log alone. */
 export interface Machine {
   apply(shard: ShardData, place: string, command: Uint8Array): Outcome;
+  /** Takes over what a retired neighbour saved. Versions up to `version` may have been given by either. */
+  absorb(saved: Uint8Array, retired: Range & { readonly version: number }, version: number): void;
   /** What it keeps in memory. A copy for another replica, or for the other half of a split, may hold more. */
   save(forCopy: boolean): Uint8Array;
 }

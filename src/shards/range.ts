@@ -1,8 +1,9 @@
-import { digitsOf, positionOf, ringSize } from '../core/ids.ts';
+import { digitsOf, positionDigits, positionOf, ringSize } from '../core/ids.ts';
+import type { Random } from '../core/ports.ts';
 
 /**
- * The places from `start` up to, and not including, `end`. A record's place is its position's digits and then its
- * key, one character for each UTF-8 byte.
+ * The places from `start` up to, and not including, `end`. A record's place is its key, one character for each UTF-8
+ * byte, and in the hashed space its position's digits come first.
  */
 export interface Range {
   readonly start: string;
@@ -12,6 +13,38 @@ export interface Range {
 /** No UTF-8 holds this byte, so it sorts after every place. */
 export const afterAll = '\xff';
 export const wholeSpace: Range = { start: digitsOf(0), end: afterAll };
+
+/** The space that all hashed stores share. Each ordered collection is a space of its own, whose shards are buckets. */
+export const hashedSpace = '';
+
+export function allOf(space: string): Range {
+  return space === hashedSpace ? wholeSpace : { start: '', end: afterAll };
+}
+
+export function newShardId(random: Random): number {
+  return positionOf(random.hex(positionDigits));
+}
+
+/** Where a shard lies on the ring. A bucket lies at its id, which is random. */
+export function arcOf(shard: number, range: Range & { readonly space: string }): Range {
+  return range.space === hashedSpace
+    ? range
+    : { start: digitsOf(shard), end: shard + 1 < ringSize ? digitsOf(shard + 1) : afterAll };
+}
+
+/** A place before this one, with no key in between. */
+export function justBelow(place: string): string {
+  const last = place.charCodeAt(place.length - 1);
+  return place.slice(0, -1) + (last === 0 ? '' : String.fromCharCode(last - 1) + afterAll);
+}
+
+export function overlap(one: Range, other: Range): boolean {
+  return one.start < other.end && other.start < one.end;
+}
+
+export function later(one: string, other: string): string {
+  return [one, other][Number(other > one)] as string;
+}
 
 export function contains(range: Range, place: string): boolean {
   return place >= range.start && place < range.end;

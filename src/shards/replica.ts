@@ -1,4 +1,4 @@
-import { type Codec, decode, encode, optional, string, struct, uint } from '../core/codec.ts';
+import { bool, type Codec, decode, encode, optional, string, struct, uint } from '../core/codec.ts';
 import { invariant, WeftnetError } from '../core/errors.ts';
 import type { Peer } from '../core/ids.ts';
 import type { Volume } from './disk/volume.ts';
@@ -6,17 +6,34 @@ import type { Leader, MachineFactory, Outcome } from './machine.ts';
 import { type Config, config, type Entry, EntryKind, entries, noConfig, type Point, point } from './raft/entries.ts';
 import type { Follower } from './raft/follower.ts';
 import { Raft, type RaftContext, type RaftOwner } from './raft/raft.ts';
-import { contains } from './range.ts';
+import { allOf, type Range } from './range.ts';
 import type { Descriptor } from './routing/descriptor.ts';
 import { noTicket } from './sessions.ts';
-import { ShardState, type StoredState, storedState, type Write, write } from './shard-state.ts';
+import {
+  type Estate,
+  estate,
+  foundingState,
+  ShardState,
+  type StoredState,
+  storedState,
+  type Write,
+  write,
+} from './shard-state.ts';
 import type { Tuning } from './tuning.ts';
 
-const split = struct<{ at: string; child: number }>({ at: string, child: uint });
+/** `heir` is the voter that stands first for the child. */
+export interface Split {
+  readonly at: string;
+  readonly child: number;
+  readonly heir: string;
+}
+
+const split = struct<Split>({ at: string, child: uint, heir: string });
 
 export interface StoredReplica {
   readonly term: number;
   readonly votedFor: string;
+  readonly isRetired: boolean;
   readonly applied: Point;
   readonly held: { volume: string; config: Config; state: StoredState } | undefined;
   /** The log after `applied`. */
@@ -26,12 +43,13 @@ export interface StoredReplica {
 export const storedReplica: Codec<StoredReplica> = struct<StoredReplica>({
   term: uint,
   votedFor: string,
+  isRetired: bool,
   applied: point,
   held: optional(struct<NonNullable<StoredReplica['held']>>({ volume: string, config, state: storedState })),
   tail: entries,
 });
 
-/** `moved` if a split took the place away first, and `forgotten` if the write is too old to tell from a repeat. */
+/** `moved` if the shard gave the place up first, and `forgotten` if the write is too old to tell from a repeat. */
 export type WriteResult = Outcome | 'moved' | 'forgotten';
 
 export interface Proposer {
@@ -47,7 +65,11 @@ export interface ReplicaHome extends RaftContext {
   applied(replica: Replica): void;
   /** Its leader, its members or its range changed. */
   reshaped(replica: Replica): void;
-  adoptHalf(parent: Replica, child: number, state: ShardState, base: Point): void;
+  newState(stored: StoredState): ShardState;
+  /** Starts a shard that `parent` has made, with its members. */
+  adopt(parent: Replica, child: number, state: ShardState, base: Point, isHeir: boolean): void;
+  /** Clears this range of the volume of what retired buckets left there, and says whether that is done. */
+  makeRoom(volume: Volume, range: Range): boolean;
   sendSnapshot(replica: Replica, follower: Follower): void;
 }
 
@@ -56,6 +78,8 @@ export class Replica implements RaftOwner, Leader {
   readonly raft: Raft;
   /** Nothing while the replica is vacant. */
   state: ShardState | undefined;
+  /** Whether it was a bucket, and has been absorbed. */
+  isRetired = false;
   private readonly proposers = new Map<number, Proposer>();
 
   constructor(
@@ -70,6 +94,7 @@ export class Replica implements RaftOwner, Leader {
     return {
       term: raft.term,
       votedFor: raft.votedFor,
+      isRetired: this.isRetired,
       applied: raft.log.pointAt(raft.commit),
       held: state && { volume: state.volume.id, config: raft.committedConfig, state: state.save(false) },
       tail: raft.log.from(raft.commit + 1),
@@ -81,17 +106,18 @@ export class Replica implements RaftOwner, Leader {
     if (!state) return undefined;
     const leader = raft.leadership ? home.self : (raft.hasLeader && raft.leader?.id) || '';
     const voters = raft.committedConfig.voters.map((voter) => home.current(voter));
-    const { start, end, epoch } = state;
-    return { shard: this.shard, start, end, epoch, term: raft.term, voters, leader };
+    const { space, start, end, epoch } = state;
+    return { shard: this.shard, space, start, end, epoch, term: raft.term, voters, leader };
   }
 
   get clockTime(): number {
     return this.raft.leadership?.time ?? 0;
   }
 
-  restore({ term, votedFor, applied, held, tail }: StoredReplica, volumeOf: (id: string) => Volume): void {
+  restore({ term, votedFor, isRetired, applied, held, tail }: StoredReplica, volumeOf: (id: string) => Volume): void {
     this.state = held && new ShardState(held.state, volumeOf(held.volume), this.home.newMachine);
     this.raft.reset(applied, held?.config ?? noConfig);
+    this.isRetired = isRetired;
     this.raft.term = term;
     this.raft.votedFor = votedFor;
     this.raft.load(applied.index + 1, tail);
@@ -100,7 +126,7 @@ export class Replica implements RaftOwner, Leader {
   /** The state, if this node may answer for the place at this moment. */
   serving(place: string): ShardState | undefined {
     const { state } = this;
-    return state && contains(state, place) && this.raft.leadership?.canServe ? state : undefined;
+    return state?.holds(place) && this.raft.leadership?.canServe ? state : undefined;
   }
 
   propose(proposed: Write, proposer: Proposer): void {
@@ -117,9 +143,22 @@ export class Replica implements RaftOwner, Leader {
     });
   }
 
-  proposeSplit(at: string, child: number): void {
-    invariant(this.raft.leadership?.isSettled, 'only a settled leader splits');
-    this.raft.leadership.propose(EntryKind.split, encode(split, { at, child }));
+  proposeSplit(proposed: Split): void {
+    this.change(EntryKind.split, encode(split, proposed));
+  }
+
+  proposeFreeze(): void {
+    this.change(EntryKind.freeze, new Uint8Array(0));
+  }
+
+  proposeAbsorb(proposed: Estate): void {
+    this.change(EntryKind.absorb, encode(estate, proposed));
+  }
+
+  mayApply({ kind, data }: Entry): boolean {
+    return (
+      kind !== EntryKind.absorb || !this.state || this.home.makeRoom(this.state.volume, decode(estate, data).state)
+    );
   }
 
   apply(entry: Entry, index: number): void {
@@ -128,18 +167,26 @@ export class Replica implements RaftOwner, Leader {
     home.applied(this);
     if (entry.kind === EntryKind.write) {
       const proposed = decode(write, entry.data);
-      const result = contains(state, proposed.place)
+      const result = state.holds(proposed.place)
         ? (state.apply(proposed, home.tuning.dedupWindowMs) ?? 'forgotten')
         : 'moved';
+      if (state.begun) {
+        const { space, first } = state.begun;
+        state.begun = undefined;
+        const isHeir = this.raft.leadership !== undefined;
+        home.adopt(
+          this,
+          first,
+          home.newState(foundingState(allOf(space), space, first)),
+          { index, term: entry.term },
+          isHeir,
+        );
+      }
       if (this.proposers.size === 0) return;
       this.proposers.get(index)?.applied(result);
       this.proposers.delete(index);
-    } else if (entry.kind === EntryKind.config) {
-      state.epoch++;
-      home.reshaped(this);
-    } else if (entry.kind === EntryKind.split) {
-      const { at, child } = decode(split, entry.data);
-      home.adoptHalf(this, child, state.split(at), { index, term: entry.term });
+    } else if (entry.kind !== EntryKind.opening) {
+      this.reshape(state, entry, index);
       home.reshaped(this);
     }
   }
@@ -156,5 +203,24 @@ export class Replica implements RaftOwner, Leader {
 
   sendSnapshot(follower: Follower): void {
     this.home.sendSnapshot(this, follower);
+  }
+
+  private change(kind: number, data: Uint8Array): void {
+    invariant(this.raft.leadership?.isSettled && !this.state?.isFrozen, 'only a settled leader changes its range');
+    this.raft.leadership.propose(kind, data);
+  }
+
+  private reshape(state: ShardState, { kind, data, term }: Entry, index: number): void {
+    if (kind === EntryKind.split) {
+      const { at, child, heir } = decode(split, data);
+      const right = state.split(at, { id: child, voters: this.raft.committedConfig.voters });
+      this.home.adopt(this, child, right, { index, term }, heir === this.home.self);
+    } else if (kind === EntryKind.absorb) {
+      const left = decode(estate, data);
+      invariant(state.right?.id === left.id && !state.isFrozen, 'a live bucket absorbs its right neighbour');
+      state.absorb(left);
+    } else if (kind === EntryKind.freeze) state.isFrozen = true;
+    // A frozen bucket's descriptor must never outrank that of the neighbour which absorbs it.
+    else if (!state.isFrozen) state.epoch++;
   }
 }

@@ -1,7 +1,7 @@
 import { WeftnetError } from '../core/errors.ts';
 import type { ShardHost } from './host.ts';
 import type { Leader, Outcome, ShardView } from './machine.ts';
-import { contains } from './range.ts';
+import { hashedSpace } from './range.ts';
 import type { Replica } from './replica.ts';
 import type { Descriptor } from './routing/descriptor.ts';
 import {
@@ -18,6 +18,8 @@ const maxUncommittedBytes = 64 * 2 ** 20;
 
 /** Answers requests for the shards that this node leads, and redirects the rest. */
 export class ShardService {
+  /** Told of each request that a bucket serves. */
+  onBucketRequest: (replica: Replica, place: string) => void = () => {};
   private uncommittedBytes = 0;
 
   constructor(private readonly host: ShardHost) {
@@ -33,11 +35,12 @@ export class ShardService {
       const replica = this.host.find(body.shard);
       const state = replica?.serving(body.place);
       if (!replica || !state) return this.redirect(body);
-      const { end } = state;
+      if (state.space !== hashedSpace) this.onBucketRequest(replica, body.place);
+      const { epoch } = state;
       const answer = read(state, body, replica);
       if (!(answer instanceof Promise)) return { kind: 'answer', answer };
       // What this node gives up meanwhile is deleted from its disk, and a slow read could miss it.
-      const isIntact = (): boolean => replica.state === state && state.end === end;
+      const isIntact = (): boolean => replica.state === state && state.epoch === epoch;
       return answer.then((late) => (isIntact() ? { kind: 'answer', answer: late } : this.redirect(body)));
     });
   }
@@ -50,6 +53,7 @@ export class ShardService {
     if (this.uncommittedBytes > maxUncommittedBytes || this.host.journal.isBacklogged) {
       throw new WeftnetError('OVERLOADED', 'Writes arrive faster than the disks take them. Send fewer at once.');
     }
+    if (state.space !== hashedSpace) this.onBucketRequest(replica, request.place);
     const { time } = leadership;
     const refuseStamp = (): Reply<Outcome> => ({
       kind: 'answer',
@@ -81,9 +85,11 @@ export class ShardService {
 
   redirect({ shard, place }: Addressed): Reply<never> {
     const asked = this.host.find(shard);
-    const known: Replica[] = asked ? [asked] : [];
-    if (!asked?.state || !contains(asked.state, place)) {
-      for (const replica of this.host.held) if (replica.state && contains(replica.state, place)) known.push(replica);
+    const known: Replica[] = asked && !asked.state?.isFrozen ? [asked] : [];
+    if (!asked?.state?.holds(place)) {
+      const space = asked?.state?.space ?? hashedSpace;
+      for (const replica of this.host.held)
+        if (replica.state?.space === space && replica.state.holds(place)) known.push(replica);
     }
     return { kind: 'redirect', descriptors: known.flatMap((replica): Descriptor | [] => replica.descriptor ?? []) };
   }

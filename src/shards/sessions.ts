@@ -82,6 +82,22 @@ export class Sessions {
     return result;
   }
 
+  /** Remembers all that another shard did too. */
+  merge(other: StoredSessions): void {
+    this.horizon = Math.max(this.horizon, other.horizon);
+    for (const theirs of other.sessions) {
+      const ours = this.byId.get(theirs.id) ?? { ...theirs, results: [] };
+      const results = new Map([...ours.results, ...theirs.results].map((result) => [result.sequence, result]));
+      this.byId.set(theirs.id, {
+        id: theirs.id,
+        floor: Math.max(ours.floor, theirs.floor),
+        highestStamp: Math.max(ours.highestStamp, theirs.highestStamp),
+        usedAt: Math.max(ours.usedAt, theirs.usedAt),
+        results: [...results.values()].sort((a, b) => a.sequence - b.sequence),
+      });
+    }
+  }
+
   forgetUnusedSince(time: number): void {
     for (const session of this.byId.values()) if (session.usedAt < time) this.forget(session);
   }

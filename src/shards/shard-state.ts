@@ -1,8 +1,9 @@
-import { bytes, type Codec, string, struct, uint } from '../core/codec.ts';
+import { array, bool, bytes, type Codec, optional, peer, string, struct, uint } from '../core/codec.ts';
+import type { Peer } from '../core/ids.ts';
 import type { KeyRange } from '../core/ports.ts';
 import type { Page, Volume } from './disk/volume.ts';
 import type { Machine, MachineFactory, Outcome, ShardData } from './machine.ts';
-import type { Range } from './range.ts';
+import { contains, hashedSpace, type Range } from './range.ts';
 import { noTicket, Sessions, type StoredSessions, storedSessions, type Ticket } from './sessions.ts';
 
 /** A write as it stands in the log. */
@@ -23,7 +24,18 @@ export const write: Codec<Write> = struct<Write>({
   command: bytes,
 });
 
+/** A bucket's level-0 link. The voters are those that the neighbour began with, and only a hint. */
+export interface RightLink {
+  readonly id: number;
+  readonly voters: Peer[];
+}
+
 export interface StoredState extends Range {
+  readonly space: string;
+  /** For a bucket: its collection's first, its right neighbour, and whether it has stopped for good, to be absorbed. */
+  readonly first: number;
+  readonly right: RightLink | undefined;
+  readonly isFrozen: boolean;
   readonly epoch: number;
   readonly version: number;
   readonly time: number;
@@ -35,6 +47,10 @@ export interface StoredState extends Range {
 export const storedState: Codec<StoredState> = struct<StoredState>({
   start: string,
   end: string,
+  space: string,
+  first: uint,
+  right: optional(struct<RightLink>({ id: uint, voters: array(peer) })),
+  isFrozen: bool,
   epoch: uint,
   version: uint,
   time: uint,
@@ -43,15 +59,33 @@ export const storedState: Codec<StoredState> = struct<StoredState>({
   machine: bytes,
 });
 
-export function foundingState({ start, end }: Range): StoredState {
+/** All that an empty, frozen bucket leaves to its left neighbour. Rows such as fences outlive their records. */
+export interface Estate {
+  readonly id: number;
+  readonly state: StoredState;
+  readonly rows: { key: string; value: Uint8Array }[];
+}
+
+export const estate: Codec<Estate> = struct<Estate>({
+  id: uint,
+  state: storedState,
+  rows: array(struct<Estate['rows'][number]>({ key: string, value: bytes })),
+});
+
+export function foundingState({ start, end }: Range, space = hashedSpace, first = 0): StoredState {
+  const chain = { space, first, right: undefined, isFrozen: false };
   const sessions = { horizon: 0, sessions: [] };
-  return { start, end, epoch: 1, version: 0, time: 0, bytes: 0, sessions, machine: new Uint8Array(0) };
+  return { start, end, ...chain, epoch: 1, version: 0, time: 0, bytes: 0, sessions, machine: new Uint8Array(0) };
 }
 
 /** What applying a shard's log has produced. Apart from `bytes`, it is the same on every replica. */
 export class ShardState implements ShardData {
   readonly start: string;
   end: string;
+  readonly space: string;
+  readonly first: number;
+  right: RightLink | undefined;
+  isFrozen: boolean;
   /** Rises with every change of members or range. */
   epoch: number;
   version: number;
@@ -61,6 +95,8 @@ export class ShardState implements ShardData {
   bytes: number;
   readonly sessions: Sessions;
   readonly machine: Machine;
+  /** Set by a write that begins a space, for the replica to act on. */
+  begun: { space: string; first: number } | undefined;
 
   constructor(
     stored: StoredState,
@@ -69,6 +105,10 @@ export class ShardState implements ShardData {
   ) {
     this.start = stored.start;
     this.end = stored.end;
+    this.space = stored.space;
+    this.first = stored.first;
+    this.right = stored.right;
+    this.isFrozen = stored.isFrozen;
     this.epoch = stored.epoch;
     this.version = stored.version;
     this.time = stored.time;
@@ -79,30 +119,30 @@ export class ShardState implements ShardData {
 
   /** Shares its sessions with this state, so encode or copy it at once. */
   save(forCopy: boolean): StoredState {
-    const { start, end, epoch, version, time, bytes } = this;
-    return {
-      start,
-      end,
-      epoch,
-      version,
-      time,
-      bytes,
-      sessions: this.sessions.stored,
-      machine: this.machine.save(forCopy),
-    };
+    const { start, end, space, first, right, isFrozen, epoch, version, time, bytes } = this;
+    const fields = { start, end, space, first, right, isFrozen, epoch, version, time, bytes };
+    return { ...fields, sessions: this.sessions.stored, machine: this.machine.save(forCopy) };
   }
 
   get(key: string): Uint8Array | undefined {
     return this.volume.get(key);
   }
 
-  read(range: KeyRange, limit?: number): Promise<Page> {
-    return this.volume.read(range, limit);
+  read(range: KeyRange, limit?: number, reverse?: boolean): Promise<Page> {
+    return this.volume.read(range, limit, reverse);
   }
 
   set(key: string, value: Uint8Array | undefined): void {
     if (value) this.bytes += key.length + value.length;
     this.volume.set(key, value);
+  }
+
+  holds(place: string): boolean {
+    return contains(this, place) && !this.isFrozen;
+  }
+
+  beginSpace(space: string, first: number): void {
+    this.begun = { space, first };
   }
 
   nextVersion(): number {
@@ -123,11 +163,23 @@ export class ShardState implements ShardData {
   }
 
   /** Keeps the places before `at`, and gives the rest. */
-  split(at: string): ShardState {
+  split(at: string, link: RightLink): ShardState {
     this.epoch++;
     this.bytes = Math.ceil(this.bytes / 2);
     const right = new ShardState({ ...this.save(true), start: at }, this.volume, this.newMachine);
     this.end = at;
+    if (this.space !== hashedSpace) this.right = link;
     return right;
+  }
+
+  absorb({ state, rows }: Estate): void {
+    this.end = state.end;
+    this.right = state.right;
+    this.epoch = Math.max(this.epoch, state.epoch) + 1;
+    this.version = Math.max(this.version, state.version);
+    this.time = Math.max(this.time, state.time);
+    this.sessions.merge(state.sessions);
+    this.machine.absorb(state.machine, state, this.version);
+    for (const { key, value } of rows) this.set(key, value);
   }
 }

@@ -6,6 +6,10 @@ import type { Chord } from '../overlays/chord/chord.ts';
 import type { Load } from '../peers/load.ts';
 import type { Rpc } from '../rpc/rpc.ts';
 import { Audit } from './audit.ts';
+import type { BucketFinder } from './buckets/finder.ts';
+import { BucketGraph } from './buckets/graph.ts';
+import { Heat } from './buckets/heat.ts';
+import { Retirement } from './buckets/retirement.ts';
 import type { ShardHost } from './host.ts';
 import { Ledger, loadMethod } from './placement/ledger.ts';
 import { Placement } from './placement/placement.ts';
@@ -28,6 +32,7 @@ export class Shards {
   private readonly ledger: Ledger;
   private readonly placement: Placement;
   private readonly audit: Audit;
+  private readonly heat = new Heat();
 
   constructor(
     private readonly runtime: Runtime,
@@ -41,7 +46,15 @@ export class Shards {
     this.service = new ShardService(host);
     this.directory = new Directory(tasks, rpc, chord, host);
     this.ledger = new Ledger(clock, rpc, host, zone);
-    this.placement = new Placement(runtime, rpc, host, this.ledger, surveys, new Splitter(runtime, host.tuning));
+    this.placement = new Placement(
+      runtime,
+      rpc,
+      host,
+      this.ledger,
+      surveys,
+      new Splitter(runtime, host, this.ledger, this.heat),
+    );
+    this.service.onBucketRequest = (replica, place) => this.heat.note(replica, place);
     this.audit = new Audit(tasks, host, this.directory);
     new Publisher(runtime, rpc, host, surveys);
     host.peers.ownLoad = () => this.ledger.load;
@@ -53,9 +66,17 @@ export class Shards {
     }));
   }
 
+  /** Needs the node's own way to other buckets, which in turn needs its directory. */
+  keepBuckets(finder: BucketFinder): BucketGraph {
+    const { runtime, rpc, host, service } = this;
+    const graph = new BucketGraph(runtime, rpc, host, service, finder);
+    new Retirement(runtime, rpc, host, service, finder, graph, this.heat);
+    return graph;
+  }
+
   async start(): Promise<void> {
     const { clock, tasks } = this.runtime;
-    await this.host.start();
+    this.host.start();
     // In a new mesh, waiting for the other founders lets each shard's first voter win, which spreads the leaders.
     const fresh = [...this.host.held].filter(({ raft }) => raft.term === 0).flatMap(({ raft }) => raft.config.voters);
     const until = clock.now() + askTimeoutMs;

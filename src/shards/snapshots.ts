@@ -113,7 +113,7 @@ export class SnapshotReceiver {
     rpc: Rpc,
     private readonly host: Pick<
       ShardHost,
-      'replica' | 'install' | 'journal' | 'volumes' | 'drains' | 'self' | 'newMachine'
+      'unlessRetired' | 'install' | 'journal' | 'volumes' | 'drains' | 'self' | 'newMachine'
     >,
   ) {
     rpc.handle(snapshotPart, async (body, from) => {
@@ -131,8 +131,8 @@ export class SnapshotReceiver {
 
   private take(body: Part, from: Identity): boolean {
     const { shard, term, transfer } = body;
-    const replica = this.host.replica(shard);
-    if (replica.raft.follow(from, term) === undefined) return false;
+    const replica = this.host.unlessRetired(shard, from);
+    if (!replica || replica.raft.follow(from, term) === undefined) return false;
     if (body.header) {
       this.abandon(shard);
       const decoded = decode(header, body.header);

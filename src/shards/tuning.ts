@@ -8,6 +8,12 @@ export interface Tuning {
   readonly shardsPerNode: number;
   /** A shard splits above this size, which bounds the work of moving one. */
   readonly splitBytes: number;
+  /** A bucket splits above this size, and above a larger one, up to `splitBytes`, on a node that holds many. */
+  readonly bucketBytes: number;
+  /** A bucket also splits when it gets this many requests a second, if a split would divide them. */
+  readonly hotRequests: number;
+  /** An empty bucket is retired once it has been left alone for this long. */
+  readonly retireAfterMs: number;
   /** How long a member may stay away before its copies are made anew elsewhere. */
   readonly replaceAfterMs: number;
   /** How long a shard remembers the results of a client's writes. */
@@ -25,6 +31,9 @@ export const defaultTuning: Tuning = {
   initialShards: 256,
   shardsPerNode: 8,
   splitBytes: 64 * MiB,
+  bucketBytes: MiB,
+  hotRequests: 5000,
+  retireAfterMs: 2000,
   replaceAfterMs: 10_000,
   dedupWindowMs: 120_000,
   checkpointBytes: 2 * MiB,

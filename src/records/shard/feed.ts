@@ -1,15 +1,32 @@
 import { array, type Codec, string, struct, uint } from '../../core/codec.ts';
+import { earlier, overlap, type Range } from '../../shards/range.ts';
 import { type RecordChange, recordChanges } from '../protocol.ts';
+
+/**
+ * Left by a retired bucket, whose versions mean nothing here. A watcher of its range that has seen its `last` change
+ * goes on from `upTo`.
+ */
+interface Bridge extends Range {
+  readonly last: number;
+  readonly upTo: number;
+}
 
 export interface SavedFeed {
   readonly table: string;
   readonly until: number;
   readonly floor: number;
   readonly changes: RecordChange[];
+  readonly bridges: Bridge[];
 }
 
 export const savedFeeds: Codec<SavedFeed[]> = array(
-  struct<SavedFeed>({ table: string, until: uint, floor: uint, changes: recordChanges }),
+  struct<SavedFeed>({
+    table: string,
+    until: uint,
+    floor: uint,
+    changes: recordChanges,
+    bridges: array(struct<Bridge>({ start: string, end: string, last: uint, upTo: uint })),
+  }),
 );
 
 /** How long a shard keeps a feed going after a watcher last asked for it. */
@@ -29,19 +46,23 @@ export class Feed {
   /** The changes up to this version are no longer all here. */
   floor: number;
   bytes = 0;
+  /** Oldest first. */
+  readonly bridges: Bridge[];
+  private agedBridges = 0;
   readonly listeners = new Set<(change: RecordChange) => void>();
   private readonly changes: RecordChange[] = [];
   /** The last version when `age` last ran. */
   private agedAt = 0;
 
-  constructor({ until, floor, changes }: Omit<SavedFeed, 'table'>) {
+  constructor({ until, floor, changes, bridges }: Omit<SavedFeed, 'table'>) {
     this.until = until;
     this.floor = floor;
+    this.bridges = [...bridges];
     for (const change of changes) this.add(change);
   }
 
   private get last(): number {
-    return this.changes.at(-1)?.version ?? this.floor;
+    return Math.max(this.changes.at(-1)?.version ?? 0, this.floor);
   }
 
   add({ place, version, value }: RecordChange): void {
@@ -56,10 +77,23 @@ export class Feed {
     for (let at = this.firstAfter(version); at < this.changes.length; at++) yield this.changes[at] as RecordChange;
   }
 
+  /** A cursor in this feed's own versions, cut short where one part of it differs. A missed change makes it -1. */
+  resume(start: string, cursorEnd: string, cursorAfter: number): { end: string; after: number } {
+    let [end, after] = [cursorEnd, cursorAfter];
+    for (const bridge of this.bridges) {
+      if (after >= bridge.upTo || !overlap(bridge, { start, end })) continue;
+      end = earlier(end, start < bridge.start ? bridge.start : bridge.end);
+      if (start >= bridge.start) after = after < bridge.last ? -1 : bridge.upTo;
+    }
+    return { end, after };
+  }
+
   /** Forgets what was already here at the last call. */
   age(): void {
     this.drop(this.firstAfter(this.agedAt));
     this.agedAt = this.last;
+    for (const { upTo } of this.bridges.splice(0, this.agedBridges)) this.floor = Math.max(this.floor, upTo);
+    this.agedBridges = this.bridges.length;
   }
 
   halve(): void {
@@ -73,14 +107,14 @@ export class Feed {
       bytes += sizeOf(change);
       return bytes > maxBytes;
     });
-    const floor = this.changes[lastLeftOut]?.version ?? this.floor;
-    return { table, until: this.until, floor, changes: this.changes.slice(lastLeftOut + 1) };
+    const floor = Math.max(this.changes[lastLeftOut]?.version ?? 0, this.floor);
+    return { table, until: this.until, floor, bridges: this.bridges, changes: this.changes.slice(lastLeftOut + 1) };
   }
 
   private drop(count: number): void {
     for (const change of this.changes.splice(0, count)) {
       this.bytes -= sizeOf(change);
-      this.floor = change.version;
+      this.floor = Math.max(this.floor, change.version);
     }
   }
 

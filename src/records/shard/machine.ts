@@ -1,8 +1,9 @@
 import { decode } from '../../core/codec.ts';
+import { positionDigits } from '../../core/ids.ts';
 import type { Machine, Outcome, ShardData, ShardView } from '../../shards/machine.ts';
-import { contains } from '../../shards/range.ts';
+import { contains, type Range } from '../../shards/range.ts';
 import { absent, type Command, claimMs, command, OutcomeCode } from '../protocol.ts';
-import { readExpiryRow, topicTable } from '../tables.ts';
+import { hashedName, namesTable, readExpiryRow, topicTable } from '../tables.ts';
 import { decodeValue, encodeValue } from '../values.ts';
 import { Feed, feedLeaseMs } from './feed.ts';
 import { RecordMemory } from './memory.ts';
@@ -32,6 +33,10 @@ export class RecordMachine implements Machine {
     return this.memory.save(forCopy);
   }
 
+  absorb(saved: Uint8Array, retired: Range & { version: number }, version: number): void {
+    this.memory.absorb(new RecordMemory(saved), retired, version);
+  }
+
   apply(shard: ShardData, place: string, encoded: Uint8Array): Outcome {
     const write = decode(command, encoded);
     switch (write.kind) {
@@ -47,6 +52,8 @@ export class RecordMachine implements Machine {
       case 'broadcast':
         new Row(shard, this.memory, topicTable, place).announce(shard.nextVersion(), write.value);
         return done();
+      case 'declare':
+        return this.declare(shard, place, write.first);
       case 'claim':
         return this.claim(shard, new Row(shard, this.memory, write.table, place), write);
       case 'fill':
@@ -65,9 +72,17 @@ export class RecordMachine implements Machine {
     return done();
   }
 
+  private declare(shard: ShardData, place: string, first: number): Outcome {
+    const row = new Row(shard, this.memory, namesTable, place);
+    if (row.live) return done(decodeValue(row.live.value) as number);
+    row.write(encodeValue(first), 0);
+    if (first !== hashedName) shard.beginSpace(place.slice(positionDigits), first);
+    return done(first);
+  }
+
   private watch(shard: ShardData, table: string): Outcome {
     const { feeds } = this.memory;
-    const feed = feeds.get(table) ?? new Feed({ until: 0, floor: shard.version, changes: [] });
+    const feed = feeds.get(table) ?? new Feed({ until: 0, floor: shard.version, changes: [], bridges: [] });
     feed.until = shard.time + feedLeaseMs;
     feeds.set(table, feed);
     for (const [name, { until }] of feeds) if (until < shard.time) feeds.delete(name);

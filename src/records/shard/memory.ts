@@ -1,4 +1,5 @@
 import { array, decode, encode, float64, string, struct } from '../../core/codec.ts';
+import type { Range } from '../../shards/range.ts';
 import { type ClaimState, claimFields } from '../protocol.ts';
 import { Feed, type SavedFeed, savedFeeds } from './feed.ts';
 
@@ -37,6 +38,17 @@ export class RecordMemory {
     const share = forCopy ? maxCopiedFeedBytes / [...this.feeds.values()].filter(({ bytes }) => bytes > 0).length : 0;
     const feeds = [...this.feeds].map(([table, feed]) => feed.save(table, share));
     return encode(saved, { dueAt: this.dueAt, claims: [...this.claims.values()], feeds });
+  }
+
+  /** Lets the watchers of a retired bucket carry on here. Its claims end, which only costs a load its storing. */
+  absorb(theirs: RecordMemory, { start, end, version }: Range & { version: number }, upTo: number): void {
+    for (const table of new Set([...this.feeds.keys(), ...theirs.feeds.keys()])) {
+      const retired = theirs.feeds.get(table);
+      const feed = this.feeds.get(table) ?? new Feed({ until: 0, floor: upTo, changes: [], bridges: [] });
+      feed.until = Math.max(feed.until, retired?.until ?? 0);
+      feed.bridges.push(...(retired?.bridges ?? []), { start, end, last: retired?.floor ?? version, upTo });
+      this.feeds.set(table, feed);
+    }
   }
 
   noteExpiry(expiresAt: number): void {

@@ -22,16 +22,16 @@ export class Polls {
 
   constructor(private readonly tasks: Tasks) {}
 
-  async poll(shard: ShardView, request: PollRequest, leader: Leader): Promise<PollAnswer> {
-    const { table, place, prefix, after } = request;
+  async poll(shard: ShardView, request: PollRequest, leader: Leader): Promise<Omit<PollAnswer, 'shard'>> {
+    const { table, place, prefix } = request;
     const { feeds } = memoryOf(shard);
     if ((feeds.get(table)?.until ?? 0) < Math.max(leader.clockTime, shard.time) + feedLeaseMs / 2) {
       await leader.submit(place, encode(command, { kind: 'watch', table }));
     }
     const feed = feeds.get(table);
-    const end = earlier(request.end, shard.end);
     if (!feed) throw new WeftnetError('UNAVAILABLE', 'The watch lapsed as it was set up.');
-    if (after === undefined) return { changes: [], upTo: shard.version, end };
+    const { end, after } = feed.resume(place, earlier(request.end, shard.end), request.after ?? shard.version);
+    if (request.after === undefined) return { changes: [], upTo: after, end };
     const matches = (change: RecordChange): boolean =>
       change.place >= place && change.place < end && change.place.startsWith(prefix, positionDigits);
     const answer = collect(shard, feed, after, matches, end);
@@ -84,7 +84,7 @@ function collect(
   after: number,
   matches: (change: RecordChange) => boolean,
   end: string,
-): PollAnswer {
+): Omit<PollAnswer, 'shard'> {
   if (after < feed.floor) {
     throw new WeftnetError('WATCH_GAP', 'The watcher fell behind and may have missed changes. Start it again.');
   }

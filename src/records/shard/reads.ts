@@ -3,7 +3,7 @@ import { positionDigits } from '../../core/ids.ts';
 import type { StoredEntry } from '../../core/ports.ts';
 import { keyOf } from '../../shards/disk/volume.ts';
 import type { Leader, ShardView } from '../../shards/machine.ts';
-import { earlier } from '../../shards/range.ts';
+import { earlier, later } from '../../shards/range.ts';
 import type { Addressed } from '../../shards/routing/protocol.ts';
 import { fencedOut } from '../outcomes.ts';
 import { type ClaimState, command, type ScanPage, type ScanRequest, storedRecord } from '../protocol.ts';
@@ -34,11 +34,10 @@ export function get(shard: ShardView, { table, place, fence }: GetRequest, leade
 }
 
 export async function scan(shard: ShardView, request: ScanRequest, leader: Leader): Promise<ScanPage> {
-  const { table, place, end, prefix, withValues } = request;
-  const last = earlier(end, shard.end);
-  const range = { gte: keyOf(table, place), lt: keyOf(table, last) };
+  const { table, place, start, end, prefix, withValues, reverse, limit } = request;
+  const range = { gte: keyOf(table, later(start, shard.start)), lt: keyOf(table, earlier(end, shard.end)) };
   const claimed = withValues ? [] : [...memoryOf(shard).claims.keys()];
-  const { entries, next = range.lt } = await shard.read(range);
+  const { entries, next = reverse ? range.gte : range.lt } = await shard.read(range, limit, reverse);
   const placeAt = table.length + 1;
   const matches = (key: string): boolean => key.startsWith(prefix, placeAt + positionDigits);
   let found = entries.filter(([key]) => matches(key));

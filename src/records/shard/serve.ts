@@ -23,7 +23,10 @@ export function serveRecords(
   service.handleRead(getMethod, get);
   service.handleRead(scanMethod, scan);
   service.handleRead(claimMethod, claimOf);
-  service.handleRead(pollMethod, (shard, request, leader) => polls.poll(shard, request, leader));
+  service.handleRead(pollMethod, async (shard, request, leader) => ({
+    ...(await polls.poll(shard, request, leader)),
+    shard: leader.shard,
+  }));
   host.rpc.handle(unwatchMethod, (watcher) => void polls.release(watcher));
   host.onReshaped((replica) => polls.release(replica));
 

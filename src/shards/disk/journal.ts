@@ -38,7 +38,8 @@ export class Journal {
   private journalBytes = 0;
   private checkpointDue = false;
   private unsavedBytes = 0;
-  private readonly changedShards = new Set<number>();
+  private changedShards = new Set<number>();
+  private savingShards = new Set<number>();
   private readonly changedVolumes = new Set<Volume>();
   private readonly changedKeys = new Map<string, Uint8Array | undefined>();
 
@@ -89,6 +90,11 @@ export class Journal {
     this.changedShards.add(shard);
   }
 
+  /** Whether the disk has all that is known of the shard, outside the journal. */
+  isSaved(shard: number): boolean {
+    return !this.changedShards.has(shard) && !this.savingShards.has(shard);
+  }
+
   /** Includes a key of the caller's own in the next checkpoint. */
   set(key: string, value: Uint8Array | undefined): void {
     this.changedKeys.set(key, value);
@@ -135,6 +141,7 @@ export class Journal {
     await written;
     if (this.tasks.stopped) return;
     for (const volume of volumes) volume.saved();
+    if (isCheckpoint) this.savingShards.clear();
     this.writing = undefined;
     if (this.queued.length > 0 || this.checkpointDue) this.schedule();
     for (const run of writing) run();
@@ -152,7 +159,8 @@ export class Journal {
     yield* this.changedKeys;
     while (this.firstBatch < this.nextBatch) yield [prefixes.journal + digitsOf(this.firstBatch++), undefined];
     this.changedVolumes.clear();
-    this.changedShards.clear();
+    this.savingShards = this.changedShards;
+    this.changedShards = new Set();
     this.changedKeys.clear();
     this.checkpointDue = false;
     this.unsavedBytes = 0;

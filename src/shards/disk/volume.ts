@@ -7,13 +7,17 @@ type Unsaved = Map<string, Uint8Array | null>;
 
 export interface Page {
   readonly entries: StoredEntry[];
-  /** Where to go on; nothing at the end. */
+  /** Where to go on, as the next `gte`, or in reverse the next `lt`; nothing at the end. */
   readonly next: string | undefined;
 }
 
 /** A key within a volume. Tables keep different kinds of data apart, and hold no NUL. */
 export function keyOf(table: string, place: string): string {
   return `${table}\0${place}`;
+}
+
+export function placeIn(key: string): string {
+  return key.slice(key.indexOf('\0') + 1);
 }
 
 /**
@@ -46,18 +50,18 @@ export class Volume {
   }
 
   /** One page in key order. No value in it is older than this call. */
-  read(range: KeyRange, limit: number = pageSize.limit): Promise<Page> {
-    return this.readMerged(this.storage, this.overlay(), range, limit);
+  read(range: KeyRange, limit: number = pageSize.limit, reverse = false): Promise<Page> {
+    return this.readMerged(this.storage, this.overlay(range), range, Math.min(limit, pageSize.limit), reverse);
   }
 
   /** Everything that a shard with this range holds, in all tables, exactly as it is now. Read it at once. */
   async *pages(range: Range): AsyncGenerator<StoredEntry[]> {
     const snapshot = this.storage.snapshot();
-    const overlay = this.overlay();
+    const overlay = this.overlay({ gte: '', lt: afterAll });
     try {
       for (let from: string | undefined = ''; from !== undefined; ) {
-        const page: Page = await this.readMerged(snapshot, overlay, { gte: from, lt: afterAll }, pageSize.limit);
-        yield page.entries.filter(([key]) => contains(range, key.slice(key.indexOf('\0') + 1)));
+        const page: Page = await this.readMerged(snapshot, overlay, { gte: from, lt: afterAll }, pageSize.limit, false);
+        yield page.entries.filter(([key]) => contains(range, placeIn(key)));
         from = page.next && skipInto(range, page.next);
       }
     } finally {
@@ -76,28 +80,51 @@ export class Volume {
     this.saving = undefined;
   }
 
-  private overlay(): Unsaved {
-    return new Map([...(this.saving ?? []), ...this.unsaved]);
+  private overlay({ gte, lt }: KeyRange): Unsaved {
+    const overlay: Unsaved = new Map();
+    const copy = (value: Uint8Array | null, key: string): unknown => key >= gte && key < lt && overlay.set(key, value);
+    this.saving?.forEach(copy);
+    this.unsaved.forEach(copy);
+    return overlay;
   }
 
-  private async readMerged(view: StorageView, overlay: Unsaved, { gte, lt }: KeyRange, limit: number): Promise<Page> {
+  private async readMerged(
+    view: StorageView,
+    overlay: Unsaved,
+    range: KeyRange,
+    limit: number,
+    reverse: boolean,
+  ): Promise<Page> {
     const { prefix } = this;
-    const stored = await view.read({ gte: prefix + gte, lt: prefix + lt, limit, maxBytes: pageSize.maxBytes });
+    const stored = await view.read({
+      gte: prefix + range.gte,
+      lt: prefix + range.lt,
+      reverse,
+      limit,
+      maxBytes: pageSize.maxBytes,
+    });
     const all = stored.entries.map(([key, value]): StoredEntry => [key.slice(prefix.length), value]);
-    const end = stored.done ? lt : justAfter((all.at(-1) as StoredEntry)[0]);
-    const next = stored.done ? undefined : end;
+    const beyond = (entries: StoredEntry[]): string => {
+      const [last] = entries.at(-1) as StoredEntry;
+      return reverse ? last : justAfter(last);
+    };
+    const next = stored.done ? undefined : beyond(all);
     if (overlay.size === 0) return { entries: all, next };
 
+    const gte = reverse ? (next ?? range.gte) : range.gte;
+    const lt = reverse ? range.lt : (next ?? range.lt);
     const merged = all.filter(([key]) => !overlay.has(key));
-    for (const [key, value] of overlay) if (value && key >= gte && key < end) merged.push([key, value]);
-    merged.sort(([a], [b]) => (a < b ? -1 : 1));
+    for (const [key, value] of overlay) if (value && key >= gte && key < lt) merged.push([key, value]);
+    merged.sort(([a], [b]) => (a < b === reverse ? 1 : -1));
     let bytes = 0;
     const cut = merged.findIndex(([key, value], index) => {
       const isFull = bytes >= pageSize.maxBytes || index >= limit;
       bytes += key.length + value.length;
       return isFull;
     });
-    return cut < 0 ? { entries: merged, next } : { entries: merged.slice(0, cut), next: merged[cut]?.[0] };
+    if (cut < 0) return { entries: merged, next };
+    const entries = merged.slice(0, cut);
+    return { entries, next: beyond(entries) };
   }
 }
 

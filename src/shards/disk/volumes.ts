@@ -1,7 +1,7 @@
 import { decode, encode, string, struct } from '../../core/codec.ts';
 import type { StorageView } from '../../core/ports.ts';
 import type { Periodic, Runtime } from '../../core/tasks.ts';
-import type { Range } from '../range.ts';
+import { overlap, type Range } from '../range.ts';
 import type { Journal } from './journal.ts';
 import { prefixes, readAll } from './keys.ts';
 import type { Volume } from './volume.ts';
@@ -19,21 +19,31 @@ export interface Draft {
 /** Makes volumes, and deletes in the background the parts of them that no replica uses any more. */
 export class Volumes {
   private readonly doomed = new Map<string, { volume: Volume; range: Range }>();
-  private readonly sweeper: Periodic;
+  private sweeper: Periodic | undefined;
 
   constructor(
     private readonly runtime: Runtime,
     private readonly journal: Journal,
-  ) {
-    this.sweeper = runtime.tasks.every(60_000, () => this.sweep());
-  }
+    private readonly onSwept: () => void,
+  ) {}
 
-  /** Takes up the deletions that were under way. Call it last: sweeping writes checkpoints. */
-  async resume(storage: StorageView): Promise<void> {
+  /** Reads the deletions that were under way. */
+  async load(storage: StorageView, volumeOf: (id: string) => Volume): Promise<void> {
     for await (const [key, value] of readAll(storage, prefixes.garbage)) {
       const range = decode(garbage, value);
-      this.doom(key, this.journal.volume(range.volume), range);
+      this.doom(key, volumeOf(range.volume), range);
     }
+  }
+
+  /** Only once everything is loaded, since sweeping writes checkpoints. */
+  start(): void {
+    this.sweeper = this.runtime.tasks.every(60_000, () => this.sweep());
+    this.sweeper.hurry();
+  }
+
+  /** Whether none of this part of the volume still awaits deletion. */
+  isClean(volume: Volume, range: Range): boolean {
+    return ![...this.doomed.values()].some((doomed) => doomed.volume === volume && overlap(doomed.range, range));
   }
 
   create(): Volume {
@@ -59,7 +69,7 @@ export class Volumes {
 
   private doom(key: string, volume: Volume, { start, end }: Range): void {
     this.doomed.set(key, { volume, range: { start, end } });
-    this.sweeper.hurry();
+    this.sweeper?.hurry();
   }
 
   private async sweep(): Promise<void> {
@@ -71,6 +81,7 @@ export class Volumes {
       }
       this.journal.set(key, undefined);
       this.doomed.delete(key);
+      this.onSwept();
     }
     this.journal.checkpointSoon();
   }

@@ -4,9 +4,20 @@ import { type Load, load } from '../../peers/load.ts';
 import { method } from '../../rpc/messages.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
 import type { ShardHost } from '../host.ts';
-import { shareOf } from '../range.ts';
+import { hashedSpace, type Range, shareOf } from '../range.ts';
 
-export type Duty = 'held' | 'led';
+const duties = ['held', 'led', 'bucketsHeld', 'bucketsLed'] as const;
+export type Duty = (typeof duties)[number];
+
+/** The two figures of a load that a shard counts in, and by how much. */
+export function scaleOf(shard: Range & { readonly space: string }): { held: Duty; led: Duty; share: number } {
+  if (shard.space === hashedSpace) return { held: 'held', led: 'led', share: shareOf(shard) };
+  return { held: 'bucketsHeld', led: 'bucketsLed', share: 1 };
+}
+
+function byDuty<T>(make: (duty: Duty) => T): Record<Duty, T> {
+  return Object.fromEntries(duties.map((duty) => [duty, make(duty)])) as Record<Duty, T>;
+}
 
 /** "Count this shard as yours, or as gone, from now on." */
 export interface Booking {
@@ -23,7 +34,7 @@ export const loadMethod = method(84, 'placement.load', nothing, load);
 export const bookMethod = method(
   85,
   'placement.book',
-  struct<Booking>({ shard: uint, duty: oneOf(['held', 'led']), share: float64, takes: bool, limit: float64 }),
+  struct<Booking>({ shard: uint, duty: oneOf(duties), share: float64, takes: bool, limit: float64 }),
   optional(float64),
 );
 
@@ -35,10 +46,7 @@ const bookingMs = 5000;
  */
 export class Ledger {
   state: Load['state'] = 'active';
-  private readonly bookings = { held: new Map(), led: new Map() } as Record<
-    Duty,
-    Map<number, Booking & { until: number }>
-  >;
+  private readonly bookings = byDuty(() => new Map<number, Booking & { until: number }>());
   private actual: Record<Duty, number> | undefined;
 
   constructor(
@@ -55,7 +63,7 @@ export class Ledger {
   }
 
   get load(): Load {
-    return { state: this.state, zone: this.zone, held: this.total('held'), led: this.total('led') };
+    return { state: this.state, zone: this.zone, ...byDuty((duty) => this.total(duty)) };
   }
 
   private book(booking: Booking): number | undefined {
@@ -68,7 +76,7 @@ export class Ledger {
   }
 
   private total(duty: Duty): number {
-    this.actual ??= { held: this.sum('held'), led: this.sum('led') };
+    this.actual ??= byDuty((one) => this.sum(one));
     let total = this.actual[duty];
     for (const [shard, { takes, share, until }] of this.bookings[duty]) {
       const change = (takes ? share : 0) - this.shareIn(shard, duty);
@@ -86,6 +94,8 @@ export class Ledger {
 
   private shareIn(shard: number, duty: Duty): number {
     const replica = this.host.find(shard);
-    return replica?.state && (duty === 'held' || replica.raft.leadership) ? shareOf(replica.state) : 0;
+    if (!replica?.state) return 0;
+    const { held, led, share } = scaleOf(replica.state);
+    return duty === held || (duty === led && replica.raft.leadership) ? share : 0;
   }
 }

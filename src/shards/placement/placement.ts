@@ -5,9 +5,10 @@ import type { Load } from '../../peers/load.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
 import type { ShardHost } from '../host.ts';
 import type { Follower } from '../raft/follower.ts';
-import { shareOf } from '../range.ts';
+import { arcOf } from '../range.ts';
 import type { Replica } from '../replica.ts';
-import { bookMethod, type Duty, type Ledger, loadMethod } from './ledger.ts';
+import type { ShardState } from '../shard-state.ts';
+import { bookMethod, type Ledger, loadMethod, scaleOf } from './ledger.ts';
 import {
   type Candidate,
   margin,
@@ -97,13 +98,15 @@ export class Placement {
   /** Whether it started a change. */
   private async decide(replica: Replica): Promise<boolean> {
     const { state } = replica;
-    const successors = state && (await this.surveys.candidatesFor(state));
+    if (!state) return false;
+    const arc = arcOf(replica.shard, state);
+    const successors = await this.surveys.candidatesFor(arc);
     if (!successors) return false;
-    if (this.splitter.consider(replica, estimateSize(positionOf(state.start), successors))) return true;
+    if (this.splitter.splitIfWide(replica, estimateSize(positionOf(arc.start), successors))) return true;
     const loads = await Promise.all(successors.map((peer) => this.loadOf(peer)));
     const nearby = successors.flatMap((peer, at): Candidate[] => {
       const load = loads[at];
-      return load?.state === 'active' ? [{ peer, load }] : [];
+      return load?.state === 'active' ? [{ peer, load: onScale(load, state) }] : [];
     });
     const situation = this.situationOf(replica);
     if (!situation || nextOwnStep(situation, this.host.tuning)) return false;
@@ -112,7 +115,7 @@ export class Placement {
     // A node that did not answer may yet take the copy, or may be a dead voter that the smaller group would need.
     if (step.kind === 'remove' && successors.some(({ id }, at) => !loads[at] && id !== step.peer.id)) return false;
     const { config } = replica.raft;
-    if (!(await this.book(replica, step, situation.share)) || replica.raft.config !== config) return false;
+    if (!(await this.book(replica.shard, state, step)) || replica.raft.config !== config) return false;
     this.take(replica, step);
     return true;
   }
@@ -130,7 +133,8 @@ export class Placement {
       if (!this.host.mayHandOver(replica)) return;
       // Counted at once, so that the shards of a closing node do not all go to one heir before the next heartbeat.
       const heir = leadership.followerOf(peer)?.watched;
-      if (heir?.load) heir.load = { ...heir.load, led: heir.load.led + shareOf(state) };
+      const { led, share } = scaleOf(state);
+      if (heir?.load) heir.load = { ...heir.load, [led]: heir.load[led] + share };
       leadership.handOver(peer);
     } else if (step.kind === 'add')
       leadership.reconfigure({ voters, learners: [peer], outgoing: step.replaces?.id ?? '' });
@@ -139,9 +143,10 @@ export class Placement {
   }
 
   /** Tells both ends of a move. For balance, the target refuses unless it stays clearly below the source. */
-  private async book({ shard }: Replica, step: Step, share: number): Promise<boolean> {
+  private async book(shard: number, state: ShardState, step: Step): Promise<boolean> {
     if (step.kind !== 'add' && step.kind !== 'handOver') return true;
-    const duty: Duty = step.kind === 'add' ? 'held' : 'led';
+    const { held, led, share } = scaleOf(state);
+    const duty = step.kind === 'add' ? held : led;
     const tell = async (peer: Peer, takes: boolean, limit = Number.POSITIVE_INFINITY): Promise<number | undefined> => {
       const booking = { shard, duty, share, takes, limit };
       const total = await this.rpc.call(peer, bookMethod, booking, askTimeoutMs).catch(unanswered);
@@ -174,17 +179,28 @@ export class Placement {
     if (!state || !leadership?.isSettled || !leadership.canServe) return undefined;
     const seatOf = ({ peer, watched, isCaughtUp }: Follower): Seat => ({
       peer,
-      load: watched.load,
+      load: watched.load && onScale(watched.load, state),
       awayMs: watched.awayMs,
       isCaughtUp,
     });
-    const leader = { peer: this.rpc.self, load: this.ledger.load, awayMs: 0, isCaughtUp: leadership.isCaughtUp };
+    const leader = {
+      peer: this.rpc.self,
+      load: onScale(this.ledger.load, state),
+      awayMs: 0,
+      isCaughtUp: leadership.isCaughtUp,
+    };
     return {
       leader,
       voters: [leader, ...leadership.followers.filter(({ isVoter }) => isVoter).map(seatOf)],
       learners: leadership.followers.filter(({ isVoter }) => !isVoter).map(seatOf),
       outgoing: raft.config.outgoing,
-      share: shareOf(state),
+      share: scaleOf(state).share,
     };
   }
+}
+
+/** The load as a plan for this shard should weigh it. */
+function onScale(load: Load, state: ShardState): Load {
+  const { held, led } = scaleOf(state);
+  return held === 'held' ? load : { ...load, held: load[held], led: load[led] };
 }

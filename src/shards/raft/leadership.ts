@@ -171,15 +171,15 @@ export class Leadership {
     this.majority = majorityOf(raft.config);
   }
 
-  private advance(): void {
+  advance(): void {
     const { raft } = this;
     const before = raft.commit;
     const stored = this.storedByMajority();
     // An entry of an earlier term is committed only by way of one of this term.
     if (stored > before && stored >= this.openingIndex) {
       raft.commitTo(stored);
-      if (before < this.changeIndex && stored >= this.changeIndex) this.announceChange();
-      if (before < this.openingIndex) raft.owner.leadershipChanged();
+      if (before < this.changeIndex && raft.commit >= this.changeIndex) this.announceChange();
+      if (before < this.openingIndex && raft.commit >= this.openingIndex) raft.owner.leadershipChanged();
     }
     const heir = this.heir?.follower;
     if (heir?.match === raft.log.lastIndex && raft.commit === heir.match) {

@@ -74,4 +74,6 @@ export const takeOver = notice(74, 'raft.takeOver', struct<InTerm>(inTerm));
 export const probe = notice(75, 'raft.probe', struct<Probe>({ ...inTerm, last: point }));
 /** The sender does not lead in this term, and never will again. */
 export const resigned = notice(76, 'raft.resigned', struct<InTerm>(inTerm));
+/** The bucket's left neighbour has absorbed it, so it has no members any more. */
+export const retired = notice(79, 'raft.retired', uint);
 export const removed = notice(77, 'raft.removed', struct<Removed>({ shard: uint, asOf: point }));

@@ -35,6 +35,8 @@ export interface RaftContext {
 
 /** The shard that a group serves. */
 export interface RaftOwner {
+  /** Asked of a committed entry. After a no, the owner calls `resume` when it is ready. */
+  mayApply(entry: Entry): boolean;
   apply(entry: Entry, index: number): void;
   /** This node has started to serve, or has stopped leading. */
   leadershipChanged(): void;
@@ -62,6 +64,8 @@ export class Raft {
   floor = 0;
   readonly election: Election;
   private pledge: Pledge | undefined;
+  /** Above `commit` only while the owner is not ready for the next entry. */
+  private committable = 0;
 
   constructor(
     readonly shard: number,
@@ -88,6 +92,7 @@ export class Raft {
     this.election.leaderLost();
     this.log = new Log(base);
     this.commit = base.index;
+    this.committable = base.index;
     this.committedConfig = config;
     this.config = config;
     if (base.term > this.term) {
@@ -151,11 +156,20 @@ export class Raft {
   }
 
   commitTo(index: number): void {
-    while (this.commit < index) {
-      const entry = this.log.at(++this.commit);
+    this.committable = Math.max(this.committable, index);
+    while (this.commit < this.committable) {
+      const entry = this.log.at(this.commit + 1);
+      if (!this.owner.mayApply(entry)) return;
+      this.commit++;
       if (isConfig(entry)) this.committedConfig = configIn(entry);
       this.owner.apply(entry, this.commit);
     }
+  }
+
+  resume(): void {
+    if (this.commit >= this.committable) return;
+    if (this.leadership) this.leadership.advance();
+    else this.commitTo(this.committable);
   }
 
   onAppend(message: Append, from: Identity): void {

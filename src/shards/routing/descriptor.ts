@@ -5,7 +5,8 @@ import type { Range } from '../range.ts';
 /** Where a shard is. It may be out of date, which costs a redirect and never an answer. */
 export interface Descriptor extends Range {
   readonly shard: number;
-  /** Of two descriptors whose ranges overlap, the one with the higher epoch is the later. */
+  readonly space: string;
+  /** Of two descriptors whose ranges overlap in one space, the one with the higher epoch is the later. */
   readonly epoch: number;
   readonly term: number;
   readonly voters: Peer[];
@@ -15,6 +16,7 @@ export interface Descriptor extends Range {
 
 export const descriptor: Codec<Descriptor> = struct<Descriptor>({
   shard: uint,
+  space: string,
   start: string,
   end: string,
   epoch: uint,

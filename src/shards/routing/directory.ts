@@ -5,8 +5,8 @@ import type { Chord } from '../../overlays/chord/chord.ts';
 import { method } from '../../rpc/messages.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
 import type { ShardHost } from '../host.ts';
-import { afterAll, contains, shareOf } from '../range.ts';
-import { type Descriptor, descriptors } from './descriptor.ts';
+import { afterAll, arcOf, contains, hashedSpace, shareOf } from '../range.ts';
+import { type Descriptor, descriptors, isOlder } from './descriptor.ts';
 import { findMethod } from './protocol.ts';
 import { RangeTable } from './range-table.ts';
 
@@ -21,6 +21,8 @@ const prefetched = 15;
 /** This node's part of the directory: which shards cover its arc of the ring, and where they are. */
 export class Directory {
   private readonly table = new RangeTable<{ descriptor: Descriptor; sweeps: number }>();
+  /** A bucket is listed at the position that is its id. */
+  private readonly buckets = new Map<number, { descriptor: Descriptor; sweeps: number }>();
 
   constructor(
     tasks: Tasks,
@@ -29,17 +31,24 @@ export class Directory {
     private readonly host: Pick<ShardHost, 'held'>,
   ) {
     rpc.handle(publishMethod, (published) => {
-      for (const descriptor of published) this.table.offer({ descriptor, sweeps: 0 });
+      for (const descriptor of published) {
+        const known = this.buckets.get(descriptor.shard)?.descriptor;
+        if (descriptor.space === hashedSpace) this.table.offer({ descriptor, sweeps: 0 });
+        else if (!known || !isOlder(descriptor, known)) this.buckets.set(descriptor.shard, { descriptor, sweeps: 0 });
+      }
       return undefined;
     });
     rpc.handle(lookUp, (place) => this.lookUp(place));
     rpc.handle(findMethod, (place) => this.find(place));
-    // An entry for this node's own arc stays, since it may be the last word of a shard whose replicas are all away.
-    tasks.every(republishEveryMs, () => this.table.retain((row) => ++row.sweeps <= 2 || this.isOnArc(row.descriptor)));
+    tasks.every(republishEveryMs, () => {
+      // An entry for this node's own arc stays, since it may be the last word of a shard whose replicas are all away.
+      this.table.retain((row) => ++row.sweeps <= 2 || this.isOnArc(row.descriptor));
+      for (const [id, row] of this.buckets) if (++row.sweeps > 2) this.buckets.delete(id);
+    });
   }
 
   get entries(): Descriptor[] {
-    return this.table.all.map(({ descriptor }) => descriptor);
+    return [...this.table.all, ...this.buckets.values()].map(({ descriptor }) => descriptor);
   }
 
   async find(place: string): Promise<Descriptor[]> {
@@ -52,7 +61,9 @@ export class Directory {
   }
 
   private lookUp(place: string): Descriptor[] {
-    const rows = this.table.overlapping({ start: digitsOf(positionOf(place)), end: afterAll }).slice(0, 1 + prefetched);
+    const bucket = this.buckets.get(positionOf(place));
+    const shards = this.table.overlapping({ start: digitsOf(positionOf(place)), end: afterAll });
+    const rows = bucket ? [bucket, ...shards.slice(0, 1)] : shards.slice(0, 1 + prefetched);
     const refresh = ({ descriptor }: { descriptor: Descriptor }): Descriptor => ({
       ...descriptor,
       voters: descriptor.voters.map((voter) => this.rpc.current(voter)),
@@ -61,7 +72,7 @@ export class Directory {
   }
 
   private ownReplicas(place: string): Descriptor[] {
-    const covering = [...this.host.held].filter(({ state }) => state && contains(state, place));
+    const covering = [...this.host.held].filter(({ shard, state }) => state && contains(arcOf(shard, state), place));
     return covering.flatMap(({ descriptor }) => descriptor ?? []);
   }
 

@@ -23,7 +23,7 @@ export interface OperationContext {
   readonly routes: Routes;
   /** Operations that are between attempts, which nothing else would end when the node stops. */
   readonly paused: Set<{ stop(): void }>;
-  running: number;
+  readonly count: { running: number };
 }
 
 /**
@@ -65,7 +65,7 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
   }
 
   start(): void {
-    this.context.running++;
+    this.context.count.running++;
     if (this.signal) {
       if (this.signal.aborted) return this.stop();
       this.unlisten = onAbort(this.signal, () => this.stop());
@@ -80,8 +80,7 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
     if (reply.kind === 'answer') return this.answered(reply.answer);
     const { routes } = this.context;
     routes.passOver(route as Route, target as Peer);
-    routes.learn(reply.descriptors);
-    this.retry(reply.descriptors.length === 0);
+    this.retry(!routes.learn(reply.descriptors));
   }
 
   reject(error: WeftnetError): void {
@@ -130,7 +129,7 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
 
   protected end(): void {
     this.isOver = true;
-    this.context.running--;
+    this.context.count.running--;
     this.unlisten?.();
     if (this.failures === 0) return;
     this.expiry?.cancel();

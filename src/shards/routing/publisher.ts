@@ -4,6 +4,7 @@ import type { Periodic, Runtime } from '../../core/tasks.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
 import type { ShardHost } from '../host.ts';
 import type { Surveys } from '../placement/surveys.ts';
+import { arcOf } from '../range.ts';
 import type { Replica } from '../replica.ts';
 import type { Descriptor } from './descriptor.ts';
 import { publishMethod, republishEveryMs } from './directory.ts';
@@ -55,7 +56,7 @@ export class Publisher {
       const { descriptor } = replica;
       if (!descriptor) continue;
       const note = this.noteOf(replica, descriptor);
-      for (const to of await this.surveys.directoryOf(descriptor)) {
+      for (const to of await this.surveys.directoryOf(arcOf(descriptor.shard, descriptor))) {
         if (this.holds(to, note)) continue;
         const batch = batches.get(to.id) ?? { to, descriptors: [], notes: [] };
         batches.set(to.id, batch);

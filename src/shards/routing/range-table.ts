@@ -15,6 +15,13 @@ export class RangeTable<Row extends { readonly descriptor: Descriptor }> {
     return row && row.descriptor.start <= place ? row : undefined;
   }
 
+  /** The nearest rows on each side of a place, the one that holds it first. */
+  around(place: string): Row[] {
+    const at = this.firstEndingAfter(place);
+    const order = this.find(place) ? [at, at - 1, at + 1] : [at - 1, at];
+    return order.flatMap((index) => this.rows[index] ?? []);
+  }
+
   overlapping({ start, end }: Range): Row[] {
     const first = this.firstEndingAfter(start);
     let last = first;

@@ -2,9 +2,11 @@ import type { Runtime } from '../../core/tasks.ts';
 import type { WaitOptions } from '../../core/wait-options.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
 import type { Outcome } from '../machine.ts';
+import { hashedSpace } from '../range.ts';
+import type { Descriptor } from './descriptor.ts';
 import { Operation, type OperationContext } from './operation.ts';
 import type { Addressed, ShardMethod } from './protocol.ts';
-import type { Routes } from './routes.ts';
+import { type RouteSource, Routes } from './routes.ts';
 import { Session, WriteOperation } from './write-operation.ts';
 
 /**
@@ -12,23 +14,37 @@ import { Session, WriteOperation } from './write-operation.ts';
  * saves the hot path a second promise.
  */
 export class Router {
-  readonly context: OperationContext;
-  /** One for each 256th of the ring, so that a write stuck on one shard makes no other remember its results. */
+  /** One for each pair of leading characters, so that a write stuck on one shard makes few others remember results. */
   private readonly sessions = new Map<number, Session>();
 
-  constructor(
-    private readonly runtime: Runtime,
-    rpc: Rpc,
-    readonly routes: Routes,
-  ) {
-    this.context = { runtime, rpc, routes, paused: new Set(), running: 0 };
-    runtime.tasks.signal.addEventListener('abort', () => {
-      for (const operation of this.context.paused) operation.stop();
+  private constructor(readonly context: OperationContext) {}
+
+  /** For the hashed space. `find` asks the directory about a place. */
+  static create(runtime: Runtime, rpc: Rpc, find: (place: string) => Promise<Descriptor[]>): Router {
+    const routes = new Routes(runtime.tasks, {
+      accepts: ({ space }) => space === hashedSpace,
+      groupOf: (place) => place.slice(0, 2),
+      ask: find,
     });
+    const paused: OperationContext['paused'] = new Set();
+    runtime.tasks.signal.addEventListener('abort', () => {
+      for (const operation of paused) operation.stop();
+    });
+    return new Router({ runtime, rpc, routes, paused, count: { running: 0 } });
   }
 
+  /** The same caller, on other routes. */
+  over(source: RouteSource): Router {
+    return new Router({ ...this.context, routes: new Routes(this.context.runtime.tasks, source) });
+  }
+
+  get routes(): Routes {
+    return this.context.routes;
+  }
+
+  /** Of all its routes together. */
   get isIdle(): boolean {
-    return this.context.running === 0;
+    return this.context.count.running === 0;
   }
 
   read<Body extends Addressed, Answer, Result>(
@@ -59,7 +75,7 @@ export class Router {
     const key = (place.charCodeAt(0) << 8) | place.charCodeAt(1);
     let session = this.sessions.get(key);
     if (!session) {
-      session = new Session(this.runtime.random);
+      session = new Session(this.context.runtime.random);
       this.sessions.set(key, session);
     }
     return session;

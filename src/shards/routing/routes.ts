@@ -10,8 +10,16 @@ export interface Route {
   target: Peer;
 }
 
-/** Places that share this many leading digits also share one question to the directory. */
-const sharedDigits = 2;
+/** How the descriptors of one space, or of one shard, are found. */
+export interface RouteSource {
+  accepts(descriptor: Descriptor): boolean;
+  /** Places with the same group share one question. `near` are the descriptors known on each side. */
+  groupOf(place: string, near: Descriptor[]): string;
+  ask(place: string, near: Descriptor[]): Promise<Descriptor[]>;
+}
+
+/** A collection may have far more buckets than are worth remembering. */
+const maxRoutes = 16_384;
 /** A caller that has waited this long for the directory tries what it knows again. */
 const patienceMs = 500;
 
@@ -23,19 +31,23 @@ export class Routes {
 
   constructor(
     private readonly tasks: Tasks,
-    private readonly askDirectory: (place: string) => Promise<Descriptor[]>,
+    private readonly source: RouteSource,
   ) {}
 
   find(place: string): Route | undefined {
     return this.table.find(place);
   }
 
-  learn(descriptors: readonly Descriptor[]): void {
-    for (const descriptor of descriptors) {
+  /** Whether any of them was of use here. */
+  learn(descriptors: readonly Descriptor[]): boolean {
+    const accepted = descriptors.filter((descriptor) => this.source.accepts(descriptor));
+    if (this.table.all.length > maxRoutes) this.table.retain(() => this.turn++ % 2 === 0);
+    for (const descriptor of accepted) {
       const { voters, leader } = descriptor;
       const target = voters.find((voter) => voter.id === leader) ?? voters[this.turn++ % voters.length];
       if (target) this.table.offer({ descriptor, target });
     }
+    return accepted.length > 0;
   }
 
   /** Moves on to the next voter, unless another request already has. */
@@ -46,13 +58,14 @@ export class Routes {
 
   /** Resolves once the directory has answered, has failed to, or is slow. */
   refresh(place: string): Promise<void> {
-    const key = place.slice(0, sharedDigits);
+    const near = this.table.around(place).map(({ descriptor }) => descriptor);
+    const key = this.source.groupOf(place, near);
     let asked = this.asking.get(key);
     if (!asked) {
       asked = new Promise<void>((resolve) => {
         const timer = this.tasks.after(patienceMs, resolve);
         this.tasks.spawn(async () => {
-          this.learn((await this.askDirectory(place).catch(unanswered)) ?? []);
+          this.learn((await this.source.ask(place, near).catch(unanswered)) ?? []);
           timer.cancel();
           resolve();
         });

@@ -20,10 +20,10 @@ export class Promises {
   /** Call it when a node has loaded its disk, before it speaks. */
   recall(host: ShardHost): void {
     for (const [shard, { term, votedFor, storedIndex }] of this.byNode.get(host.self) ?? []) {
-      const raft = host.find(shard)?.raft;
-      if (raft && raft.term > term) continue;
+      const { raft } = host.replica(shard);
+      if (raft.term > term) continue;
       const forgot = (what: string): void => this.violated(`forgotten ${what}: in term ${term} of shard ${shard}`);
-      if (raft?.term !== term) forgot('term');
+      if (raft.term !== term) forgot('term');
       else if (votedFor && raft.votedFor !== votedFor) forgot('vote');
       else if (raft.log.lastIndex < storedIndex) forgot('entry');
     }

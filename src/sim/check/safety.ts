@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { encode } from '../../core/codec.ts';
 import { memoryOf } from '../../records/shard/machine.ts';
+import { keyOf } from '../../shards/disk/volume.ts';
 import type { ShardHost } from '../../shards/host.ts';
 import { config } from '../../shards/raft/entries.ts';
 import type { Replica } from '../../shards/replica.ts';
@@ -41,8 +42,9 @@ export class Safety {
 
   private checkLeases(): void {
     const served = servedStates(this.running());
-    served.forEach(({ start }, at) => {
-      if (start < (served[at - 1]?.end ?? '')) this.violated(`two lease holders: for place ${start}`);
+    served.forEach(({ space, start }, at) => {
+      const before = served[at - 1];
+      if (before?.space === space && start < before.end) this.violated(`two lease holders: for place ${start}`);
     });
   }
 
@@ -74,5 +76,5 @@ export function servedStates(hosts: readonly ShardHost[]): ShardState[] {
       if (state) served.push(state);
     }
   }
-  return served.sort((a, b) => (a.start < b.start ? -1 : 1));
+  return served.sort((a, b) => (keyOf(a.space, a.start) < keyOf(b.space, b.start) ? -1 : 1));
 }
