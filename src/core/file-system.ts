@@ -4,8 +4,8 @@
 export interface OpenFile {
   /** As it was when it was opened. */
   readonly size: number;
-  /** Fewer bytes only where the file ends. What was skipped in writing reads as zeros. */
-  read(position: number, length: number): Promise<Uint8Array>;
+  /** Fewer bytes only where the file ends. What was skipped in writing reads as zeros. It may use `room`. */
+  read(position: number, length: number, room?: Buffer): Promise<Uint8Array>;
   /** The bytes must not change until it resolves. */
   write(position: number, bytes: Uint8Array): Promise<void>;
   /** Resolves once the writes that had finished would survive a power cut. */

@@ -37,8 +37,8 @@ export interface Connection {
   readonly localHost: string;
   /** Starts delivery. Nothing that arrived before is lost, and the sink is never called from inside this call. */
   attach(sink: ConnectionSink): void;
-  /** Takes ownership of the bytes. False asks the writer to wait for `drain`. */
-  write(bytes: Uint8Array): boolean;
+  /** Takes ownership of the bytes, and may give it back through `onDone`. False asks the writer to wait for `drain`. */
+  write(bytes: Uint8Array, onDone?: () => void): boolean;
   /** Tries briefly to deliver what was written, then lets go. The sink hears nothing more. */
   close(): void;
 }

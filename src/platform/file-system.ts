@@ -45,8 +45,8 @@ class RealFile implements OpenFile {
     readonly size: number,
   ) {}
 
-  async read(position: number, length: number): Promise<Uint8Array> {
-    const bytes = Buffer.allocUnsafe(length);
+  async read(position: number, length: number, room?: Buffer): Promise<Uint8Array> {
+    const bytes = room ?? Buffer.allocUnsafe(length);
     let done = 0;
     while (done < length) {
       const read = this.handle.read(bytes, done, length - done, position + done);

@@ -37,10 +37,11 @@ export class SocketConnection implements Connection {
     if (socket.destroyed) process.nextTick(ended);
   }
 
-  write(bytes: Uint8Array): boolean {
+  write(bytes: Uint8Array, onDone?: () => void): boolean {
     const { socket } = this;
     if (!this.open || !socket.writable) return true;
-    if (!socket.write(bytes) && socket.writableLength > highWaterBytes) this.owesDrain = true;
+    if (!socket.write(bytes, onDone && ((error) => error || onDone())) && socket.writableLength > highWaterBytes)
+      this.owesDrain = true;
     return !this.owesDrain;
   }
 

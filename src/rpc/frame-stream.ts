@@ -1,4 +1,5 @@
 import { type Codec, uint } from '../core/codec.ts';
+import { borrowBuffer, returnBuffer } from '../core/large-buffers.ts';
 import { limits } from '../core/limits.ts';
 import type { Connection, ConnectionSink } from '../core/ports.ts';
 import type { Runtime } from '../core/tasks.ts';
@@ -25,7 +26,8 @@ export interface FrameSink {
 
 /** The frames of one lane, encoded straight into the buffers that the connection will get. */
 class LaneQueue {
-  readonly full: Buffer[] = [];
+  readonly full: { bytes: Buffer; onDone: (() => void) | undefined }[] = [];
+  private borrowed: Buffer | undefined;
   private open: Buffer | undefined;
   private used = 0;
   private usualBytes = 128;
@@ -36,7 +38,8 @@ class LaneQueue {
     const needed = this.used + size;
     if (!this.open || needed > this.open.length) {
       const roomy = Math.min(maxChunkBytes, Math.max(this.usualBytes, 2 * needed));
-      const larger = Buffer.allocUnsafe(Math.max(needed, roomy));
+      this.borrowed = borrowBuffer(needed);
+      const larger = this.borrowed ?? Buffer.allocUnsafe(Math.max(needed, roomy));
       this.open?.copy(larger, 0, 0, this.used);
       this.open = larger;
     }
@@ -47,7 +50,9 @@ class LaneQueue {
 
   seal(): void {
     if (!this.open) return;
-    this.full.push(this.open.subarray(0, this.used));
+    const { borrowed } = this;
+    this.full.push({ bytes: this.open.subarray(0, this.used), onDone: borrowed && (() => returnBuffer(borrowed)) });
+    this.borrowed = undefined;
     this.usualBytes = this.used + (this.used >> 1);
     this.open = undefined;
     this.used = 0;
@@ -165,8 +170,8 @@ export class FrameStream implements ConnectionSink {
       while (!this.ended && (!this.congested || lane === 'control')) {
         const chunk = queue.full.shift();
         if (!chunk) break;
-        this.queuedBytes -= chunk.length;
-        if (!this.connection.write(chunk)) this.congested = true;
+        this.queuedBytes -= chunk.bytes.length;
+        if (!this.connection.write(chunk.bytes, chunk.onDone)) this.congested = true;
       }
     }
   }

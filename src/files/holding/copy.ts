@@ -83,8 +83,8 @@ export class Copy {
   }
 
   /** Unverified, for a peer that will verify it. */
-  readChunk(index: number): Promise<Uint8Array | undefined> {
-    return this.use((file) => file.read(index * chunkBytes, chunkLength(this.size, index))).catch(unanswered);
+  readChunk(index: number, room?: Buffer): Promise<Uint8Array | undefined> {
+    return this.use((file) => file.read(index * chunkBytes, chunkLength(this.size, index), room)).catch(unanswered);
   }
 
   async readVerified(manifest: Manifest, index: number): Promise<Uint8Array | undefined> {

@@ -1,7 +1,8 @@
 import { unanswered } from '../../core/errors.ts';
 import type { Peer } from '../../core/ids.ts';
+import { borrowBuffer, returnBuffer } from '../../core/large-buffers.ts';
 import type { FileContext } from '../context.ts';
-import { chunkCount, isFileId } from '../manifest.ts';
+import { chunkCount, chunkLength, isFileId } from '../manifest.ts';
 import type { ChunkAnswer, ChunkRequest, Holding } from '../messages.ts';
 import { Download } from '../transfer/download.ts';
 import { Transfer } from '../transfer/transfer.ts';
@@ -70,7 +71,11 @@ export class Server {
     const holders = this.referrals.refer(request, asker);
     if (holders.length > 0) return { kind: 'referral', holders };
     copy.usedAt = clock.now();
-    const bytes = arrived?.kind === 'bytes' ? arrived.bytes : await copy.readChunk(index);
+    if (arrived) return arrived;
+    const room = borrowBuffer(chunkLength(copy.size, index));
+    const bytes = await copy.readChunk(index, room);
+    // By then the answer has been copied into its frame. A node never asks itself, which would skip that.
+    if (room) clock.soon(() => returnBuffer(room));
     if (!bytes) tasks.spawn(() => this.inspect(id, index));
     return answerWith(bytes);
   }
