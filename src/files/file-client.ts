@@ -88,23 +88,29 @@ export class FileClient {
   }
 
   async remove(id: string, options?: WaitOptions): Promise<boolean> {
-    const { catalog, rpc, runtime } = this.context;
+    const { catalog, runtime } = this.context;
     checkFileId(id);
     for (;;) {
       const record = await catalog.find(id, options);
       if (!record) return false;
       if (!(await catalog.delete(record, options))) continue;
-      const told = new Set<string>();
-      const tell = (peers: readonly Peer[]): Promise<unknown> =>
-        Promise.all(
-          peers.map((peer) => !told.has(peer.id) && told.add(peer.id) && rpc.call(peer, review, id).catch(unanswered)),
-        );
-      await runtime.tasks.within(
-        removalWaitMs,
-        Promise.all([tell(record.holders), publishersOf(this.context, id).then(tell)]),
-      );
+      await runtime.tasks.within(removalWaitMs, this.announceRemoval(record));
       return true;
     }
+  }
+
+  /** Tapestry names a limited number of holders at a time, and each that is told makes way for another. */
+  private async announceRemoval({ id, holders }: FileRecord): Promise<void> {
+    const told = new Set<string>();
+    const tell = async (peers: readonly Peer[]): Promise<number> => {
+      const untold = peers.filter((peer) => !told.has(peer.id));
+      for (const peer of untold) told.add(peer.id);
+      await Promise.all(untold.map((peer) => this.context.rpc.call(peer, review, id).catch(unanswered)));
+      return untold.length;
+    };
+    const pinned = tell(holders);
+    while ((await tell(await publishersOf(this.context, id))) > 0);
+    await pinned;
   }
 
   private async require(id: string, transfer: Transfer): Promise<FileRecord> {

@@ -12,6 +12,7 @@ import { Auditor } from './repair/auditor.ts';
 import { drainCopies } from './repair/drain.ts';
 import { Keeper, pollMs } from './repair/keeper.ts';
 import { type RepairContext, Replicator } from './repair/replicator.ts';
+import { shortFiles } from './report.ts';
 
 /** Long enough for whoever asked for the copy to finish, which is cheaper than joining in. */
 const reviewAfterPinMs = 3000;
@@ -39,8 +40,8 @@ export class FileHost {
   ) {
     const { runtime } = context;
     this.copies = new Copies(runtime.clock, fileSystem, folder, quotaBytes, {
-      added: ({ id }) => {
-        this.auditor.track(id);
+      added: ({ id, kind }) => {
+        this.auditor.track(id, kind === 'pinned');
         this.setPublished(id, true);
       },
       deleted: ({ id }) => {
@@ -65,7 +66,12 @@ export class FileHost {
     const { keeper, server, uploads, auditor } = this;
     const { rpc, runtime } = this.context;
     await this.copies.load();
-    rpc.handle(messages.holding, (id) => server.holding(id, keeper.isLeaving));
+    rpc.handle(messages.holding, (id) => ({
+      ...server.holding(id),
+      isLeaving: keeper.isLeaving,
+      recordVersion: auditor.recordVersionOf(id),
+    }));
+    rpc.handle(shortFiles, () => auditor.shortFiles());
     rpc.handle(messages.manifest, (id) => server.manifest(id));
     rpc.handle(messages.chunk, (request, from) => server.chunk(request, from));
     rpc.on(messages.damaged, ({ id, index }) => runtime.tasks.spawn(() => server.inspect(id, index)));
@@ -77,7 +83,7 @@ export class FileHost {
     rpc.handle(messages.endUpload, (upload) => uploads.end(upload).then(() => undefined));
     rpc.handle(messages.secure, ({ id, upload }) => this.secure(id, upload));
     // This node may be the one that was cut off, and have missed a removal.
-    this.tapestry.onReturn(() => auditor.reviewAll());
+    this.tapestry.onReunion(() => auditor.reviewAll());
     auditor.start();
   }
 

@@ -24,6 +24,8 @@ export interface Holding {
   /** For a partial copy, a bit for each chunk that it can serve. */
   chunks: Uint8Array;
   isLeaving: boolean;
+  /** Of the file's record, when the node last read it. A holder that is behind does not know whom to watch. */
+  recordVersion: number;
 }
 
 /** What the asker does with a file: keeps it for good, keeps it while there is room, or only passes it on. */
@@ -76,7 +78,13 @@ export const holding = method(
   140,
   'files.holding',
   string,
-  struct<Holding>({ zone, state: oneOf(['none', 'partial', 'whole', 'sound']), chunks: bytes, isLeaving: bool }),
+  struct<Holding>({
+    zone,
+    state: oneOf(['none', 'partial', 'whole', 'sound']),
+    chunks: bytes,
+    isLeaving: bool,
+    recordVersion: uint,
+  }),
 );
 export const manifest = method(141, 'files.manifest', string, chunkAnswer, 'bulk');
 export const chunk = method(

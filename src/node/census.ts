@@ -1,6 +1,7 @@
 import { unanswered } from '../core/errors.ts';
 import type { Peer } from '../core/ids.ts';
 import type { Tasks } from '../core/tasks.ts';
+import { shortFiles } from '../files/report.ts';
 import { neighboursOf } from '../overlays/chord/remote.ts';
 import type { Rpc } from '../rpc/rpc.ts';
 import { allOf, hashedSpace, shareOf } from '../shards/range.ts';
@@ -13,7 +14,7 @@ const reportTimeoutMs = 1500;
 /** Longer than the moment without a leader in a hand-over or a split. */
 const secondLookMs = 100;
 
-type Reports = Map<string, { peer: Peer; report: ShardReport | undefined }>;
+type Reports = Map<string, { peer: Peer; report: ShardReport | undefined; files: string[] | undefined }>;
 
 /** Walks the ring and asks every node for its part, since no node keeps a list of them all. */
 export async function takeCensus(tasks: Tasks, rpc: Rpc, via: Peer): Promise<MeshStatus> {
@@ -21,8 +22,11 @@ export async function takeCensus(tasks: Tasks, rpc: Rpc, via: Peer): Promise<Mes
   const askAll = async (peers: Peer[]): Promise<void> => {
     const unasked = new Map(peers.filter(({ id }) => !reports.has(id)).map((peer) => [peer.id, peer]));
     const ask = async (peer: Peer): Promise<void> => {
-      const report = await rpc.call(peer, reportMethod, undefined, reportTimeoutMs).catch(unanswered);
-      reports.set(peer.id, { peer: rpc.current(peer), report });
+      const [report, files] = await Promise.all([
+        rpc.call(peer, reportMethod, undefined, reportTimeoutMs).catch(unanswered),
+        rpc.call(peer, shortFiles, undefined, reportTimeoutMs).catch(unanswered),
+      ]);
+      reports.set(peer.id, { peer: rpc.current(peer), report, files });
     };
     await Promise.all([...unasked.values()].map(ask));
   };
@@ -98,7 +102,14 @@ function summarize(meshId: string, reports: Reports, served: Map<number, Replica
     if (live < Math.max(wanted, voters.length)) underReplicated++;
     if (2 * (live - 1) <= voters.length) fragile++;
   }
-  const counts = { nodes: answers.length, shards: shards.length + gaps, unavailable, underReplicated };
+  const underReplicatedFiles = new Set([...reports.values()].flatMap(({ files }) => files ?? [])).size;
+  const counts = {
+    nodes: answers.length,
+    shards: shards.length + gaps,
+    unavailable,
+    underReplicated,
+    underReplicatedFiles,
+  };
   const survivesCrash = fragile === 0;
   return {
     meshId,
@@ -133,7 +144,7 @@ function membersIn(reports: Reports, shards: Descriptor[]): MemberStatus[] {
 }
 
 function sentence(
-  counts: Pick<MeshStatus, 'nodes' | 'shards' | 'unavailable' | 'underReplicated'>,
+  counts: Pick<MeshStatus, 'nodes' | 'shards' | 'unavailable' | 'underReplicated' | 'underReplicatedFiles'>,
   isSafe: boolean,
 ): string {
   const { nodes, shards, unavailable, underReplicated } = counts;
@@ -142,5 +153,7 @@ function sentence(
     return `Serving, but ${nodes === 1 ? 'one node survives' : 'two nodes survive'} no crash. Run three or more.`;
   if (underReplicated > 0 || !isSafe)
     return `Serving, but ${underReplicated} of ${shards} shards lack a copy. Stop no other node yet.`;
+  if (counts.underReplicatedFiles > 0)
+    return `Serving, but ${counts.underReplicatedFiles} of the files lack a copy. Replace no disk yet.`;
   return `Healthy: ${nodes} nodes, and any one of them can stop.`;
 }

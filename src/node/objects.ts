@@ -1,4 +1,4 @@
-import { WeftnetError } from '../core/errors.ts';
+import { hasCode, WeftnetError } from '../core/errors.ts';
 import type { Peer } from '../core/ids.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
 import { keyOfObject } from '../overlays/tapestry/digits.ts';
@@ -22,7 +22,14 @@ export function objectsOf(rpc: Rpc, ask: Ask, tapestry: Tapestry | undefined): O
     if (!tapestry) throw new WeftnetError('INVALID_ARGUMENT', 'A client opens no port, so only a node can publish.');
     options?.signal?.throwIfAborted();
     tapestry.publisher.set(key, isPublished);
-    await ask(options, async () => (await tapestry.spread(key)) || undefined);
+    try {
+      await ask(options, async () => (await tapestry.spread(key)) || undefined);
+    } catch (cause) {
+      if (!hasCode(cause, 'UNAVAILABLE')) throw cause;
+      throw new WeftnetError('OUTCOME_UNKNOWN', 'It is done on this node, and other nodes may not know yet.', {
+        cause,
+      });
+    }
   };
   return {
     publish: (name, options) => set(name, true, options),

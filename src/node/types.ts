@@ -83,6 +83,8 @@ export interface MeshStatus {
   readonly unavailable: number;
   /** Shards with fewer live, up-to-date copies than they should have. */
   readonly underReplicated: number;
+  /** Files of which a living holder knows that a copy is missing or out of reach. Each node counts up to 1,000. */
+  readonly underReplicatedFiles: number;
   /** Whether any one node can stop now without a shard going down. Never so with one or two nodes. */
   readonly survivesCrash: boolean;
   /** The same in a sentence. */

@@ -59,6 +59,37 @@ test('a quick restart moves nothing, and a holder that returns after it was repl
   await mesh.until(() => [mesh.having(id, '.cached'), mesh.pinned(id).length], [[0], 3]);
 });
 
+test('every disk can be replaced in turn, waiting each time only for the status', async () => {
+  const mesh = await fileMesh({ nodes: 4 });
+  const client = await mesh.client();
+  const { id } = await mesh.addFile(client, bytes);
+  const short = async () => {
+    const { underReplicated, underReplicatedFiles } = await mesh.run(client.status());
+    return [underReplicated > 0, underReplicatedFiles];
+  };
+  expect(await short()).toEqual([false, 0]);
+  for (const at of mesh.pinned(id)) {
+    // While no disk takes a copy, the shards mend and the file does not.
+    for (const other of mesh.indexes()) mesh.disk(other).failing = true;
+    await mesh.restart(at, { wiped: true });
+    await mesh.until(short, [false, 1]);
+    for (const other of mesh.indexes()) mesh.disk(other).failing = false;
+    await mesh.until(short, [false, 0]);
+    expect(mesh.pinned(id)).toHaveLength(3);
+  }
+  same(await mesh.readFile(client, id), bytes);
+});
+
+test('an add starts over when its first holder dies with the only copy', async () => {
+  const mesh = await fileMesh({ latencyMs: 5 });
+  const client = await mesh.client({ seeds: () => [mesh.node(0).address] });
+  const adding = client.files.add(bytes);
+  while (mesh.having('').length < 2) await mesh.runFor(1);
+  mesh.crash(0, { powerCut: true });
+  const { id } = await mesh.run(adding);
+  expect(mesh.pinned(id)).toHaveLength(3);
+});
+
 test('a holder that comes back with an empty disk is replaced', async () => {
   const mesh = await fileMesh({ nodes: 3 });
   const { id } = await mesh.addFile(mesh.node(0), bytes);

@@ -5,7 +5,7 @@ import { checkFileId, maxFileBytes } from '../manifest.ts';
 import { evictionOrder } from '../policy.ts';
 import type { Transfer } from '../transfer/transfer.ts';
 import { Turns } from '../turns.ts';
-import { Copy, type CopyHome, parseName } from './copy.ts';
+import { Copy, type CopyHome, kinds, parseName } from './copy.ts';
 
 /** Space that an upload has been promised. */
 export interface Reservation {
@@ -36,11 +36,15 @@ export class Copies implements CopyHome {
   ) {}
 
   async load(): Promise<void> {
-    for (const name of await this.fileSystem.list(this.folder)) {
+    const names = await this.fileSystem.list(this.folder);
+    // A rename that failed half way can leave a file with two names, of which the pinned one counts.
+    const rank = (name: string): number => kinds.indexOf(parseName(name)?.kind ?? 'partial');
+    for (const name of names.sort((a, b) => rank(b) - rank(a))) {
       const found = parseName(name);
-      if (found && found.size <= maxFileBytes && !this.byId.has(found.id)) {
+      if (found && found.size > maxFileBytes) continue;
+      if (found && !this.byId.has(found.id)) {
         this.add(new Copy(this, found.id, found.size, found.kind, true));
-      } else if (found?.kind === 'partial' || name.endsWith(uploadSuffix)) {
+      } else if (found || name.endsWith(uploadSuffix)) {
         await this.fileSystem.remove(`${this.folder}/${name}`);
       }
     }
@@ -127,8 +131,8 @@ export class Copies implements CopyHome {
     const roomBytes = usedBytes + diskFreeBytes - sum(claims, ({ missingBytes }) => missingBytes);
     const limitBytes = Math.min(roomBytes, this.quotaBytes ?? (isToPin ? roomBytes : roomBytes / 2));
     const isEvictable = ({ kind, users }: Copy): boolean => kind !== 'pinned' && users === 0;
-    const victims = evictionOrder(this.all().filter(isEvictable));
     let excessBytes = usedBytes + bytes - limitBytes;
+    const victims = excessBytes > 0 ? evictionOrder(this.all().filter(isEvictable)) : [];
     if (bytes > 0 && excessBytes > sum(victims, ({ size }) => size)) return false;
     for (const victim of victims) {
       if (excessBytes <= 0) break;

@@ -4,7 +4,8 @@ import { chunkBytes, chunkCount, chunkLength, Manifest, manifestLength } from '.
 import { Turns } from '../turns.ts';
 
 /** A copy is one file, named `id-size.kind`: the bytes, and after them the manifest. Renaming it changes its kind. */
-export type Kind = 'partial' | 'cached' | 'pinned';
+export const kinds = ['partial', 'cached', 'pinned'] as const;
+export type Kind = (typeof kinds)[number];
 
 export function parseName(name: string): { id: string; size: number; kind: Kind } | undefined {
   const [, id, size, kind] = /^([\da-f]{64})-(0|[1-9]\d{0,11})\.(partial|cached|pinned)$/.exec(name) ?? [];
@@ -30,7 +31,7 @@ export class Copy {
   readonly arriving = new Map<number, Promise<Uint8Array | undefined>>();
   private readonly chunks: Uint8Array;
   private presentChunks = 0;
-  private hasManifest: boolean;
+  private hasManifest = false;
   private writes = 0;
   private syncedWrites = 0;
   private opened: { file: Promise<OpenFile>; users: number } | undefined;
@@ -44,7 +45,6 @@ export class Copy {
     isOnDisk: boolean,
   ) {
     this.chunks = new Uint8Array(chunkCount(size)).fill(isOnDisk ? doubtful : missing);
-    this.hasManifest = false;
     if (kind !== 'partial') this.trustAll();
   }
 

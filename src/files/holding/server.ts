@@ -7,6 +7,7 @@ import type { ChunkAnswer, ChunkRequest, Holding } from '../messages.ts';
 import { Download } from '../transfer/download.ts';
 import { Transfer } from '../transfer/transfer.ts';
 import type { Copies } from './copies.ts';
+import type { Copy } from './copy.ts';
 import { Referrals } from './referrals.ts';
 
 /** Less than an asker takes to think this node frozen. */
@@ -28,6 +29,7 @@ interface Relay {
 export class Server {
   private readonly referrals: Referrals;
   private readonly relays = new Map<string, Relay>();
+  private readonly inspecting = new Set<Copy>();
   private serving = 0;
 
   constructor(
@@ -37,11 +39,11 @@ export class Server {
     this.referrals = new Referrals(context.runtime.clock, context.zone);
   }
 
-  holding(id: string, isLeaving: boolean): Holding {
+  holding(id: string): Pick<Holding, 'zone' | 'state' | 'chunks'> {
     const copy = this.copies.get(id);
     const state = copy?.isSound ? 'sound' : copy?.isWhole ? 'whole' : copy ? 'partial' : 'none';
     const chunks = copy && state === 'partial' ? copy.bitmap() : new Uint8Array();
-    return { zone: this.context.zone, state, chunks, isLeaving };
+    return { zone: this.context.zone, state, chunks };
   }
 
   async manifest(id: string): Promise<ChunkAnswer> {
@@ -83,8 +85,11 @@ export class Server {
   /** Looks for itself at a chunk that may be damaged. Finding it so starts the mending. */
   async inspect(id: string, index: number): Promise<void> {
     const copy = this.copies.get(id);
-    const manifest = await copy?.readManifest();
-    if (manifest && copy?.has(index)) await copy.readVerified(manifest, index);
+    if (!copy || this.inspecting.has(copy)) return;
+    this.inspecting.add(copy);
+    const manifest = await copy.readManifest();
+    if (manifest && copy.has(index)) await copy.readVerified(manifest, index);
+    this.inspecting.delete(copy);
   }
 
   private async relay({ id, index }: ChunkRequest): Promise<ChunkAnswer> {

@@ -1,30 +1,30 @@
 import { unanswered } from '../../core/errors.ts';
-import type { Peer } from '../../core/ids.ts';
 import type { Copies } from '../holding/copies.ts';
+import type { Standing } from '../messages.ts';
+import { maxShortFiles } from '../report.ts';
 import type { Keeper } from './keeper.ts';
+import { Partners } from './partners.ts';
 import { type RepairContext, Replicator } from './replicator.ts';
 
 const tickMs = 1000;
 const reviewsAtOnce = 8;
 /** With nothing amiss, a node looks at one file each tick at most, and at each file no more often than this. */
 const roundMs = 60_000;
-const firstRetryMs = 2000;
+const retryStepMs = 2000;
+/** However often a link fails and returns. */
+const reviewAllEveryMs = 10_000;
+/** A process that stood still for this long may have missed a removal without seeing anybody go. */
+const pausedMs = 3000;
 
 interface Care {
   dueAt: number;
   reviewedAt: number;
   failures: number;
-  /** The others on its record, if this node is on it. */
-  partners: readonly Peer[];
+  recordVersion: number;
+  /** It lacks a copy that the mesh has a node for, or is not known not to. */
+  isShort: boolean;
   /** It has fewer copies or zones than it could use, so a new member is worth a look. */
   isWanting: boolean;
-}
-
-interface Partner {
-  readonly peer: Peer;
-  readonly files: Set<string>;
-  /** What was last seen of it: a change is a reason to review the files. */
-  seen: string | undefined;
 }
 
 /**
@@ -33,10 +33,11 @@ interface Partner {
  */
 export class Auditor {
   private readonly cares = new Map<string, Care>();
-  private readonly partners = new Map<string, Partner>();
+  private readonly partners: Partners;
   private readonly reviewing = new Set<string>();
   private readonly due = new Set<string>();
-  private isStarted = false;
+  private allDueAt = Number.NEGATIVE_INFINITY;
+  private tickedAtWall: number | undefined;
 
   constructor(
     private readonly context: RepairContext,
@@ -44,24 +45,34 @@ export class Auditor {
     private readonly keeper: Keeper,
     /** Checks a little of a copy against its hashes. */
     private readonly scrub: (id: string) => Promise<void>,
-  ) {}
+  ) {
+    this.partners = new Partners(context);
+  }
 
   /** What happened while this node was away shows in the records. */
   start(): void {
-    this.isStarted = true;
     this.reviewAll();
     this.context.runtime.tasks.every(tickMs, () => this.tick());
   }
 
-  track(id: string): void {
-    const reviewedAt = this.context.runtime.clock.now();
-    this.cares.set(id, { dueAt: Number.POSITIVE_INFINITY, reviewedAt, failures: 0, partners: [], isWanting: false });
+  track(id: string, isPinned: boolean): void {
+    const times = { dueAt: Number.POSITIVE_INFINITY, reviewedAt: this.context.runtime.clock.now() };
+    this.cares.set(id, { ...times, failures: 0, recordVersion: 0, isShort: isPinned, isWanting: false });
   }
 
   forget(id: string): void {
-    this.setPartners(id, []);
+    this.partners.set(id, []);
     this.cares.delete(id);
     this.due.delete(id);
+  }
+
+  recordVersionOf(id: string): number {
+    return this.cares.get(id)?.recordVersion ?? 0;
+  }
+
+  shortFiles(): string[] {
+    const short = [...this.cares].flatMap(([id, { isShort }]) => (isShort ? id : []));
+    return [...new Set([...short, ...this.partners.exposed()])].slice(0, maxShortFiles);
   }
 
   review(id: string, afterMs = 0): void {
@@ -73,30 +84,29 @@ export class Auditor {
   }
 
   reviewAll(): void {
-    for (const id of this.cares.keys()) this.review(id, tickMs / 2);
+    const now = this.context.runtime.clock.now();
+    if (this.allDueAt > now) return;
+    this.allDueAt = Math.max(now + 1, this.allDueAt + reviewAllEveryMs);
+    for (const id of this.cares.keys()) this.review(id, this.allDueAt - now);
   }
 
   membersChanged(): void {
-    for (const [id, { isWanting }] of this.cares) if (isWanting) this.review(id, tickMs);
+    for (const [id, { isWanting }] of this.cares) if (isWanting || this.reviewing.has(id)) this.review(id, tickMs);
   }
 
   private tick(): void {
-    const { peers, rpc, runtime, replaceAfterMs } = this.context;
-    const now = runtime.clock.now();
-    for (const partner of this.partners.values()) {
-      const { awayMs, load } = peers.watch(partner.peer);
-      const life = rpc.lifeOf(partner.peer);
-      const seen = awayMs >= replaceAfterMs ? 'gone' : life && load ? life : partner.seen;
-      if (seen !== partner.seen && (partner.seen || seen === 'gone')) for (const id of partner.files) this.due.add(id);
-      partner.seen = seen;
-    }
-    let stalest: { id: string; at: number } = { id: '', at: now - roundMs };
+    const { clock, tasks } = this.context.runtime;
+    const now = clock.now();
+    if (clock.wall() - (this.tickedAtWall ?? clock.wall()) > pausedMs) this.reviewAll();
+    this.tickedAtWall = clock.wall();
+    for (const id of this.partners.takeDisturbed()) this.due.add(id);
+    let stalest = { id: '', at: now - roundMs };
     for (const [id, { dueAt, reviewedAt }] of this.cares) {
       if (dueAt <= now) this.due.add(id);
       else if (reviewedAt < stalest.at && !this.reviewing.has(id)) stalest = { id, at: reviewedAt };
     }
     if (stalest.id && this.due.size === 0) {
-      runtime.tasks.spawn(() => this.scrub(stalest.id));
+      tasks.spawn(() => this.scrub(stalest.id));
       this.due.add(stalest.id);
     }
     this.work();
@@ -105,56 +115,44 @@ export class Auditor {
   private work(): void {
     const { clock, tasks } = this.context.runtime;
     for (const id of this.due) {
-      if (this.reviewing.size >= reviewsAtOnce || !this.isStarted) return;
+      if (this.reviewing.size >= reviewsAtOnce) return;
       const care = this.cares.get(id);
       if (!care || this.reviewing.has(id)) continue;
       this.due.delete(id);
       this.reviewing.add(id);
       care.dueAt = Number.POSITIVE_INFINITY;
       tasks.spawn(async () => {
-        const isSettled = await this.settle(id, care).catch(unanswered);
+        const standing = await this.settle(id, care).catch(unanswered);
+        const isSettled = standing?.kind === 'secure' || standing?.kind === 'absent';
+        if (standing) care.isShort = !isSettled;
+        care.isWanting = !isSettled || (standing.kind === 'secure' && !standing.isIdeal);
         care.reviewedAt = clock.now();
         care.failures = isSettled ? 0 : care.failures + 1;
         this.reviewing.delete(id);
-        if (!isSettled) this.review(id, Math.min(roundMs / 4, firstRetryMs * care.failures));
+        if (!isSettled) this.review(id, Math.min(roundMs / 4, retryStepMs * care.failures));
         this.work();
       });
     }
   }
 
-  /** Resolves to whether nothing more is to be done for now. */
-  private async settle(id: string, care: Care): Promise<boolean> {
+  /** `absent` also if the file exists, and is not this node's concern. */
+  private async settle(id: string, care: Care): Promise<Standing> {
     const { keeper, context } = this;
     const { self } = context.rpc;
     const record = await keeper.reconcile(id);
     const listed = record?.holders.find((holder) => holder.id === self.id);
-    this.setPartners(id, listed ? (record?.holders ?? []).filter((holder) => holder !== listed) : []);
-    care.isWanting = false;
-    if (!record) return true;
+    // The copy may have been deleted meanwhile, and even made anew.
+    if (!record || this.cares.get(id) !== care) return { kind: 'absent' };
+    care.recordVersion = record.version;
+    this.partners.set(id, listed ? record.holders.filter((holder) => holder !== listed) : []);
+    const copy = this.copies.get(id);
     if (!listed) {
-      const copy = this.copies.get(id);
       if (copy?.kind === 'cached' && !copy.isWhole) await keeper.mendCached(record);
-      return true;
+      return { kind: 'absent' };
     }
+    care.isShort ||= !copy?.isSound;
     // Pinning again puts a new address or zone on the record.
     if (listed.address !== self.address || listed.zone !== context.zone) await keeper.pin(id);
-    const standing = await new Replicator(context, id, false).run();
-    care.isWanting = standing.kind !== 'secure' || !standing.isIdeal;
-    return standing.kind === 'secure';
-  }
-
-  private setPartners(id: string, peers: readonly Peer[]): void {
-    const care = this.cares.get(id);
-    if (!care) return;
-    for (const peer of peers) {
-      const partner = this.partners.get(peer.id) ?? { peer, files: new Set(), seen: undefined };
-      this.partners.set(peer.id, partner);
-      partner.files.add(id);
-    }
-    for (const former of care.partners.filter((one) => !peers.some((peer) => peer.id === one.id))) {
-      const partner = this.partners.get(former.id);
-      if (partner?.files.delete(id) && partner.files.size === 0) this.partners.delete(former.id);
-    }
-    care.partners = peers;
+    return new Replicator(context, id, false).run();
   }
 }

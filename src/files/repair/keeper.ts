@@ -83,7 +83,7 @@ export class Keeper {
     });
   }
 
-  isListed({ holders }: FileRecord): boolean {
+  private isListed({ holders }: FileRecord): boolean {
     return holders.some(({ id }) => id === this.context.rpc.self.id);
   }
 

@@ -2,7 +2,7 @@ import { unanswered } from '../../core/errors.ts';
 import type { Peer } from '../../core/ids.ts';
 import type { Peers } from '../../peers/peers.ts';
 import { leaseMs } from '../../peers/support.ts';
-import { askMember } from '../../peers/verdict.ts';
+import { askMember, type Reply } from '../../peers/verdict.ts';
 import type { FileRecord } from '../catalog.ts';
 import type { FileContext } from '../context.ts';
 import { type Holding, holding, pin, review, type Standing } from '../messages.ts';
@@ -17,7 +17,14 @@ export interface Progress {
   movedBytes: number;
 }
 
-type Report = { readonly peer: Peer } & ({ kind: 'answer'; holding: Holding } | { kind: 'dead' | 'unsure' });
+interface Report {
+  readonly peer: Peer;
+  readonly kind: Reply<Holding>['kind'];
+  readonly holding?: Holding;
+}
+
+/** Far more than a repair takes, unless nodes that see the mesh differently keep undoing each other's work. */
+const maxSteps = 32;
 
 export interface RepairContext extends FileContext {
   readonly peers: Pick<Peers, 'watch'>;
@@ -46,11 +53,12 @@ export class Replicator {
   async run(): Promise<Standing> {
     const { catalog, rpc } = this.context;
     try {
-      for (;;) {
+      for (let step = 0; step < maxSteps; step++) {
         const record = await catalog.find(this.id);
         const standing = record ? await this.improve(record) : { kind: 'absent' as const };
         if (standing) return standing;
       }
+      return { kind: 'waiting' };
     } catch (error) {
       return unanswered(error) ?? { kind: 'waiting' };
     } finally {
@@ -61,42 +69,41 @@ export class Replicator {
   /** Gives nothing after a step that calls for a fresh look. */
   private async improve(record: FileRecord): Promise<Standing | undefined> {
     const { id, copies, holders } = record;
-    const reports = await Promise.all(holders.map((holder) => this.ask(holder)));
-    let candidates = this.candidatesIn(reports, record);
-    let isSurveyed = true;
-    if (!isWellSpread(candidates, copies)) {
-      const near = await this.context.neighbourhood(id);
-      const others = (near ?? []).filter((peer) => !holders.some((holder) => holder.id === peer.id));
-      reports.push(...(await Promise.all(others.map((peer) => this.ask(peer)))));
-      candidates = this.candidatesIn(reports, record);
-      isSurveyed = near !== undefined;
+    const { reports, near } = await this.survey(record);
+    const holdingOf = ({ id }: Peer): Holding | undefined => reports.find(({ peer }) => peer.id === id)?.holding;
+    for (const holder of holders) {
+      if ((holdingOf(holder)?.recordVersion ?? record.version) < record.version) this.concerned.set(holder.id, holder);
     }
-    const chosen = chooseHolders(id, copies, candidates);
-    const stateOf = ({ id }: Peer): Holding['state'] | undefined => {
-      const report = reports.find(({ peer }) => peer.id === id);
-      return report?.kind === 'answer' ? report.holding.state : undefined;
-    };
-    const sound = chosen.filter((holder) => holder.isListed && stateOf(holder) === 'sound');
-    const lacking = chosen.filter((holder) => !sound.includes(holder) && stateOf(holder));
-    if (lacking.length > 0) {
-      for (const peer of [...holders, ...lacking]) this.concerned.set(peer.id, peer);
-      return void (await this.pinAll(lacking, record.size));
-    }
+    const chosen = chooseHolders(id, copies, this.candidatesIn(reports, record));
+    const sound = chosen.filter((holder) => holder.isListed && holdingOf(holder)?.state === 'sound');
+    const lacking = chosen.filter((holder) => !sound.includes(holder) && holdingOf(holder));
+    if (lacking.length > 0) return void (await this.pinAll(lacking, record.size));
 
     const isShort = chosen.length < copies;
     const refusals = [...this.refusals.values()];
-    const isInDoubt = !isSurveyed || refusals.includes('failed') || reports.some(({ kind }) => kind === 'unsure');
-    // As with a record, one disk is not enough while there are others that merely do not answer.
-    const isFragile = sound.length < 2 && reports.some(({ kind }) => kind === 'dead');
+    const isInDoubt = !near || refusals.includes('failed') || reports.some(({ kind }) => kind === 'unsure');
+    const silent = near?.filter((member) => !holdingOf(member)) ?? [];
+    // As with a record, one disk is not enough while there are members that merely do not answer.
+    const isFragile = sound.length < 2 && silent.length > 0;
     if (sound.length < chosen.length || (isShort && (isInDoubt || isFragile))) return { kind: 'waiting' };
     if (isShort && refusals.includes('full')) return { kind: 'full', copies: sound.length };
-    // In a mesh too small for all the copies, a holder that is away may still bring one back.
-    const kept = holders.filter((holder) => sound.some(({ id }) => id === holder.id) || (isShort && !stateOf(holder)));
+    // In a mesh too small for all the copies, a member that is away may still bring one back.
+    const kept = holders.filter((holder) => [...sound, ...(isShort ? silent : [])].some(({ id }) => id === holder.id));
     if (sound.length === 0 || kept.length === holders.length) {
       return { kind: 'secure', copies: sound.length, isIdeal: isWellSpread(sound, copies) };
     }
-    for (const peer of holders) this.concerned.set(peer.id, peer);
+    for (const holder of holders) this.concerned.set(holder.id, holder);
     return void (await this.context.catalog.replace({ ...record, holders: kept }));
+  }
+
+  /** Asks the holders, and the file's neighbourhood too unless they suffice. `near` is missing if the ring cannot say. */
+  private async survey(record: FileRecord): Promise<{ reports: Report[]; near: Peer[] | undefined }> {
+    const { id, copies, holders } = record;
+    const reports = await Promise.all(holders.map((holder) => this.ask(holder)));
+    if (isWellSpread(this.candidatesIn(reports, record), copies)) return { reports, near: [] };
+    const near = await this.context.neighbourhood(id);
+    const others = near?.filter((peer) => !holders.some((holder) => holder.id === peer.id)) ?? [];
+    return { reports: [...reports, ...(await Promise.all(others.map((peer) => this.ask(peer))))], near };
   }
 
   private candidatesIn(reports: readonly Report[], { holders }: FileRecord): Candidate[] {
@@ -104,7 +111,7 @@ export class Replicator {
     return reports.flatMap((report) => {
       const { id, address } = report.peer;
       const listed = holders.find((holder) => holder.id === id);
-      if (report.kind !== 'answer') {
+      if (!report.holding) {
         const isAwaited = listed && !this.isUrgent && peers.watch(listed).awayMs < replaceAfterMs;
         return isAwaited ? { ...listed, isListed: true, hasWholeCopy: false } : [];
       }
@@ -123,7 +130,7 @@ export class Replicator {
   /** The failure detector spares each of many files a timeout on the same dead node. */
   private async ask(peer: Peer): Promise<Report> {
     const { peers, rpc, runtime } = this.context;
-    if (peer.id !== rpc.self.id && peers.watch(peer).awayMs >= leaseMs) return { peer, kind: 'dead' };
+    if (!rpc.isLinked(peer) && peers.watch(peer).awayMs >= leaseMs) return { peer, kind: 'dead' };
     const reply = await askMember(runtime.clock, rpc, peer, holding, this.id);
     return reply.kind === 'answer' ? { peer: reply.from, kind: 'answer', holding: reply.answer } : { peer, ...reply };
   }

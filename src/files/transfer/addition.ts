@@ -1,6 +1,7 @@
 import { hasCode, messageOf, unanswered, WeftnetError } from '../../core/errors.ts';
 import type { Peer } from '../../core/ids.ts';
 import { echo } from '../../peers/peers.ts';
+import { askMember } from '../../peers/verdict.ts';
 import type { FileContext } from '../context.ts';
 import { secure } from '../messages.ts';
 import type { OnFileProgress } from '../types.ts';
@@ -9,11 +10,20 @@ import type { Transfer } from './transfer.ts';
 import { Upload } from './upload.ts';
 
 const pauseMs = 100;
+const maxTries = 3;
 const freeSpace = 'Free some disk space, remove files, or raise `fileQuotaBytes`.';
+
+interface FirstCopy {
+  readonly id: string;
+  readonly size: number;
+  readonly node: Peer;
+  readonly upload: string;
+}
 
 /** One call of `add`: gives the file to a node, and then has it copied to others. */
 export class Addition {
   private mayExist = false;
+  private mostSentBytes = 0;
   private reportedBytes = 0;
 
   constructor(
@@ -27,10 +37,12 @@ export class Addition {
   async run(): Promise<{ id: string; size: number }> {
     try {
       this.onProgress?.(0, this.input.size);
-      const { id, size, node, upload } = await this.storeFirstCopy();
-      await this.awaitCopies(id, size, node, upload);
-      this.report(size, size);
-      return { id, size };
+      for (let tries = 1; ; tries++) {
+        const first = await this.storeFirstCopy();
+        if (!(await this.awaitCopies(first, this.input.size !== undefined && tries < maxTries))) continue;
+        this.report(first.size, first.size);
+        return { id: first.id, size: first.size };
+      }
     } catch (error) {
       if (!this.mayExist || !(this.transfer.isOver || hasCode(error, 'UNAVAILABLE'))) throw error;
       const message = `The file may be stored, with too few copies so far. Add it again. ${messageOf(error)}`;
@@ -38,7 +50,7 @@ export class Addition {
     }
   }
 
-  private async storeFirstCopy(): Promise<{ id: string; size: number; node: Peer; upload: string }> {
+  private async storeFirstCopy(): Promise<FirstCopy> {
     const { context, transfer, input } = this;
     const since = context.runtime.clock.now();
     const untried: Peer[] = [];
@@ -62,27 +74,32 @@ export class Addition {
       untried.push(...fresh);
       const isSpent = upload.isSending && input.size === undefined;
       if (isFull && (isSpent || untried.length === 0)) {
-        throw new WeftnetError(
-          'STORAGE',
-          `${isSpent ? `${node.address} has no` : 'No node has'} room for the file. ${freeSpace}`,
-        );
+        const who = isSpent ? `${node.address} has no` : 'No node has';
+        throw new WeftnetError('STORAGE', `${who} room for the file. ${freeSpace}`);
       }
       if (isSpent)
         throw new WeftnetError('UNAVAILABLE', `${node.address} went away, and a stream cannot be read again.`);
-      if (untried.length === 0) await this.pause();
+      if (untried.length > 0) continue;
+      tried.clear();
+      await this.pause();
     }
   }
 
-  /** Any member can see to the copies, so the first holder need not last. */
-  private async awaitCopies(id: string, size: number, first: Peer, upload: string): Promise<void> {
+  /**
+   * If the first holder dies, it may take the only copy along. Then this resolves to false if the add `mayStartOver`,
+   * and otherwise has another member make do with the copies that there are.
+   */
+  private async awaitCopies({ id, size, node: first, upload }: FirstCopy, mayStartOver: boolean): Promise<boolean> {
     const { transfer } = this;
     const { rpc, runtime } = this.context;
     const since = runtime.clock.now();
     let mostMovedBytes = 0;
     for (let node: Peer | undefined = first; ; node ??= await this.anyMember()) {
       transfer.check(since, "too few nodes take a copy. Check the mesh's status.");
-      const standing = node && (await transfer.wait(rpc.call(node, secure, { id, upload }).catch(unanswered)));
-      if (standing?.kind === 'secure' && standing.copies > 0) return;
+      const reply = node && (await transfer.wait(askMember(runtime.clock, rpc, node, secure, { id, upload })));
+      if (reply?.kind === 'dead' && mayStartOver) return false;
+      const standing = reply?.kind === 'answer' ? reply.answer : undefined;
+      if (standing?.kind === 'secure' && standing.copies > 0) return true;
       if (standing?.kind === 'absent')
         throw new WeftnetError('CONFLICT', 'The file was removed while it was being added.');
       if (standing?.kind === 'full') {
@@ -112,7 +129,9 @@ export class Addition {
   }
 
   private sent(bytes: number): void {
-    this.transfer.progressed();
+    // Sending the same bytes to one node after another gets nowhere.
+    if (bytes > this.mostSentBytes) this.transfer.progressed();
+    this.mostSentBytes = Math.max(this.mostSentBytes, bytes);
     this.report(bytes / this.copies, this.input.size);
   }
 

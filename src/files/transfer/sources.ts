@@ -33,6 +33,10 @@ export class Source {
     return this.roundTripMs + (this.inFlight + 1) * this.serviceMs;
   }
 
+  get isWhole(): boolean {
+    return this.holding?.state === 'whole' || this.holding?.state === 'sound';
+  }
+
   /** Without an index, whether it has the manifest, as any copy does. */
   has(index: number | undefined): boolean {
     const { state = 'none', chunks } = this.holding ?? {};
@@ -67,7 +71,7 @@ export class Sources {
       zone === undefined ||
       this.firstSurvey === 'over' ||
       runtime.clock.now() - (this.startedAt ?? 0) > zoneWaitMs ||
-      all.some((source) => source.zone === zone && source.has(undefined) && source.holding?.state !== 'partial');
+      all.some((source) => source.zone === zone && source.isWhole);
     return isFair ? all : [];
   }
 
@@ -116,7 +120,7 @@ export class Sources {
 
   private async ask(source: Source): Promise<void> {
     const { rpc, runtime } = this.context;
-    const isKnownWhole = !source.isDown && source.has(undefined) && source.holding?.state !== 'partial';
+    const isKnownWhole = !source.isDown && source.isWhole;
     if (source.isBeingAsked || isKnownWhole || this.transfer.isOver) return;
     source.isBeingAsked = true;
     const call = (): Promise<Holding | undefined> => rpc.call(source.peer, holding, this.record.id).catch(unanswered);
@@ -127,7 +131,7 @@ export class Sources {
     source.isBeingAsked = false;
     source.isDown = !answer;
     if (!answer) return;
-    if (!source.holding) source.roundTripMs = runtime.clock.now() - sentAt;
+    source.roundTripMs ||= runtime.clock.now() - sentAt;
     source.holding = answer;
     source.zone = answer.zone;
     this.onNews();

@@ -110,6 +110,8 @@ export class Swarm {
       hunt.referred(source, leads);
     } else if (answer?.kind === 'soon') hunt.postponed(source, now);
     else hunt.failed(source, now);
+    // It has evicted its copy, or found it damaged, and the next survey will say what is left.
+    if (answer?.kind === 'missing' && source.isWhole) source.holding = undefined;
     if (answer?.kind === 'bytes' && index !== undefined)
       rpc.notify(source.peer, messages.damaged, { id: this.record.id, index });
     return undefined;

@@ -1,10 +1,11 @@
 import { hash } from 'node:crypto';
 
 /** As long as a node's id. */
-const keyDigits = 32;
+export const keyDigits = 32;
 
+/** The prefix keeps a name from ever having a file's key. */
 export function keyOfObject(name: string): string {
-  return hash('sha256', name, 'hex').slice(0, keyDigits);
+  return hash('sha256', `object ${name}`, 'hex').slice(0, keyDigits);
 }
 
 /** Levels count from the last digit, and from 0 where the source starts at 1. The base is 16 at most. */

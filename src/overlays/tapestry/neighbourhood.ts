@@ -16,13 +16,20 @@ const avoidForMs = 3000;
 const retryForMs = 60_000;
 const rememberedNodes = 512;
 
+interface Lost {
+  readonly peer: Peer;
+  readonly life: string | undefined;
+  readonly since: number;
+  readonly failedAt: number;
+}
+
 /** Fills the map, on first-hand evidence only: a node is listed when it speaks, and evicted when it fails to. */
 export class Neighbourhood {
   /** Called with the id of a neighbour that has started anew, and so has forgotten its pointers. */
   onRestart: (id: string) => void = () => {};
-  /** Called when a node that was given up answers again. */
-  onReturn: () => void = () => {};
-  private readonly lost = new QuickLRU<string, { peer: Peer; since: number; failedAt: number }>({
+  /** Called when a neighbour that was given up answers again, and has not restarted meanwhile. */
+  onReunion: () => void = () => {};
+  private readonly lost = new QuickLRU<string, Lost>({
     maxSize: rememberedNodes,
   });
   private readonly lives = new WeakMap<object, string | undefined>();
@@ -51,7 +58,9 @@ export class Neighbourhood {
     const filled = wanted === 'holes' ? this.map.filled() : undefined;
     const reply = await this.ask(peer, greet, { roundTripMs: before, isJoining: wanted === 'join', filled });
     if (reply.kind !== 'answer') return undefined;
-    const sampleMs = wasLinked || known === undefined ? clock.now() - sentAt : before;
+    // The answer to a joiner waits for its pointers.
+    const isTimed = wanted !== 'join' && (wasLinked || known === undefined);
+    const sampleMs = isTimed ? clock.now() - sentAt : before;
     // A busy moment only ever lengthens a round trip, so a longer one is believed slowly.
     const roundTripMs = Math.min(sampleMs, before + (sampleMs - before) / 4);
     this.heardFrom(reply.from, roundTripMs, this.map.get(peer.id)?.isPinned ?? false);
@@ -72,7 +81,9 @@ export class Neighbourhood {
 
   lose(peer: Peer): void {
     const now = this.runtime.clock.now();
-    this.lost.set(peer.id, { peer, since: this.lost.peek(peer.id)?.since ?? now, failedAt: now });
+    const neighbour = this.map.get(peer.id);
+    const { life = neighbour && this.lives.get(neighbour), since = now } = this.lost.peek(peer.id) ?? {};
+    this.lost.set(peer.id, { peer, life, since, failedAt: now });
     this.map.evict(peer.id);
   }
 
@@ -94,6 +105,7 @@ export class Neighbourhood {
     this.lives.set(neighbour, life);
     this.map.offer(neighbour);
     if (before && this.lives.get(before) !== life) this.onRestart(id);
-    if (this.lost.delete(id)) this.onReturn();
+    if (life && this.lost.peek(id)?.life === life) this.onReunion();
+    this.lost.delete(id);
   }
 }

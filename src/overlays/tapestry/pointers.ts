@@ -1,10 +1,12 @@
 import type { Peer } from '../../core/ids.ts';
 import type { Clock } from '../../core/ports.ts';
+import { keyDigits } from './digits.ts';
 import type { Pointers } from './messages.ts';
 
 /** Past the first limit a node takes no discardable pointers, and past the second none at all. */
 const maxDiscardable = 100_000;
 const maxPointers = 500_000;
+const maxHolderChars = 400;
 
 /** What the pointers that came in one message share. */
 export interface Lease {
@@ -33,6 +35,7 @@ export class PointerStore {
 
   /** Gives the pointers that were stored, which are fewer than those offered if this node is full. */
   store({ holder, keys, sequence, leaseMs, distanceMs }: Pointers, isOnTheWay: boolean): Pointer[] {
+    if (holder.id.length + holder.address.length > maxHolderChars) return [];
     const lease = { holder, sequence, distanceMs, expiresAt: this.clock.now() + leaseMs };
     return keys.flatMap((key) => {
       const pointer = this.byKey.get(key)?.get(holder.id) ?? this.create(key, lease, isOnTheWay);
@@ -84,7 +87,7 @@ export class PointerStore {
   }
 
   private create(key: string, lease: Lease, isOnTheWay: boolean): Pointer | undefined {
-    if (this.size >= (isOnTheWay ? maxPointers : maxDiscardable)) return undefined;
+    if (key.length !== keyDigits || this.size >= (isOnTheWay ? maxPointers : maxDiscardable)) return undefined;
     const pointer = { key, lease, passedTo: undefined };
     this.byKey.set(key, (this.byKey.get(key) ?? new Map()).set(lease.holder.id, pointer));
     this.size++;

@@ -1,5 +1,6 @@
 import QuickLRU from 'quick-lru';
 import type { Peer } from '../../core/ids.ts';
+import type { Timer } from '../../core/ports.ts';
 import type { Runtime } from '../../core/tasks.ts';
 import type { Neighbourhood } from './neighbourhood.ts';
 import type { NeighbourMap } from './table.ts';
@@ -17,8 +18,9 @@ const timedPerRound = 4;
 export class Refresher {
   private pauseMs = promptMs;
   private dueAt = Number.POSITIVE_INFINITY;
-  private timer: { cancel(): void } | undefined;
+  private timer: Timer | undefined;
   private contacts: (() => readonly Peer[]) | undefined;
+  private pinned: string[] = [];
   private readonly greeting = new Set<string>();
   private readonly timedAt = new QuickLRU<string, number>({ maxSize: 512 });
 
@@ -66,10 +68,11 @@ export class Refresher {
     const neighbours = this.map.nearestFrom(0);
     // Any neighbour may know a missing backup, but the near ones know the near nodes.
     const guide = neighbours[Math.floor(random.fraction() ** 3 * neighbours.length)];
-    for (const neighbour of neighbours) {
+    for (const neighbour of neighbours) this.greet(neighbour.peer, neighbour === guide ? 'map' : 'holes');
+    if (this.pauseMs === this.refreshMs) {
       // A joiner whose last word was lost would stay pinned for ever.
-      if (neighbour.isPinned && this.pauseMs === this.refreshMs) this.neighbourhood.unpin(neighbour.peer.id);
-      this.greet(neighbour.peer, neighbour === guide ? 'map' : 'holes');
+      for (const id of this.pinned) this.neighbourhood.unpin(id);
+      this.pinned = neighbours.flatMap(({ peer, isPinned }) => (isPinned ? peer.id : []));
     }
     for (const peer of this.neighbourhood.recentlyLost()) this.greet(peer, 'holes');
     const contacts = this.contacts?.() ?? [];

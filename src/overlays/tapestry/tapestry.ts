@@ -95,9 +95,9 @@ export class Tapestry {
     this.refresher.consider(members);
   }
 
-  /** Called when a node that this one had lost touch with is back, as when a partition ends. */
-  onReturn(listener: () => void): void {
-    this.neighbourhood.onReturn = listener;
+  /** Called when this node hears again from a neighbour that was running all along, as when a partition ends. */
+  onReunion(listener: () => void): void {
+    this.neighbourhood.onReunion = listener;
   }
 
   /** Tells its neighbours and stops answering. Its heirs have its pointers already. */
