@@ -9,13 +9,16 @@ import type {
   StoredEntry,
   StoredPage,
 } from '../core/ports.ts';
+import { sealed, unsealed } from './checksums.ts';
+import { ReadCache } from './read-cache.ts';
 
-export type Database = ClassicLevel<string, Uint8Array>;
+export type Database = ClassicLevel<string, Buffer>;
 type Snapshot = ReturnType<Database['snapshot']>;
 
 const durably = { sync: true };
 /** The binding reserves memory for as many entries as it is asked for. */
 const maxFetchEntries = 4096;
+const cacheBytes = 40 * 2 ** 20;
 
 class LevelView implements StorageView {
   private readonly getOptions;
@@ -30,7 +33,8 @@ class LevelView implements StorageView {
   get(key: string): Uint8Array | undefined {
     try {
       // Given a string, `getSync` cuts off a last two-byte character that straddles the end of its reused buffer.
-      return this.db.getSync<Buffer, Uint8Array>(Buffer.from(key), this.getOptions);
+      const stored = this.db.getSync<Buffer, Buffer>(Buffer.from(key), this.getOptions);
+      return stored && unsealed(key, stored);
     } catch (error) {
       throw this.failed('read', error);
     }
@@ -55,7 +59,7 @@ class LevelView implements StorageView {
 
 /** Looks one entry past the page, to know whether the range is done. */
 async function fillPage(
-  fetch: (count: number) => Promise<StoredEntry[]>,
+  fetch: (count: number) => Promise<[string, Buffer][]>,
   { limit, maxBytes }: ReadOptions,
 ): Promise<StoredPage> {
   const entries: StoredEntry[] = [];
@@ -64,10 +68,11 @@ async function fillPage(
   for (;;) {
     const fetched = await fetch(full() ? 1 : Math.min(limit - entries.length + 1, maxFetchEntries));
     if (fetched.length === 0) return { entries, done: true };
-    for (const entry of fetched) {
+    for (const [key, stored] of fetched) {
       if (full()) return { entries, done: false };
-      entries.push(entry);
-      bytes += entry[0].length + entry[1].length;
+      const value = unsealed(key, stored);
+      entries.push([key, value]);
+      bytes += key.length + value.length;
     }
   }
 }
@@ -85,6 +90,7 @@ export class LevelStorage extends LevelView implements Storage {
   /** After a failed write, LevelDB may acknowledge later ones and then lose them. */
   private failure: WeftnetError | undefined;
   private closing: Promise<void> | undefined;
+  private readonly cache = new ReadCache(cacheBytes);
 
   constructor(
     db: Database,
@@ -94,12 +100,23 @@ export class LevelStorage extends LevelView implements Storage {
     super(db);
   }
 
+  override get(key: string): Uint8Array | undefined {
+    let value = this.cache.get(key);
+    if (value) return value;
+    value = super.get(key);
+    if (value) this.cache.set(key, value);
+    return value;
+  }
+
   async write(changes: Iterable<Change>): Promise<void> {
     if (this.failure) throw this.failure;
     if (this.closing) throw new WeftnetError('STORAGE', 'The storage is closed.');
-    const written = this.commit([...changes], this.lastWrite);
+    const list = [...changes];
+    const written = this.commit(list, this.lastWrite);
     this.lastWrite = written;
     await written;
+    // Not before, since a read during the write could put the old value back.
+    for (const [key] of list) this.cache.delete(key);
     if (this.lastWrite === written) this.lastWrite = undefined;
   }
 
@@ -122,10 +139,11 @@ export class LevelStorage extends LevelView implements Storage {
   private async commit(changes: Change[], earlier: Promise<void> | undefined): Promise<void> {
     try {
       const [only] = changes;
-      if (only?.[1] && changes.length === 1 && !earlier) return await this.db.put(only[0], only[1], durably);
+      if (only?.[1] && changes.length === 1 && !earlier)
+        return await this.db.put(only[0], sealed(only[0], only[1]), durably);
       const batch = this.db.batch();
       for (const [key, value] of changes) {
-        if (value) batch.put(key, value);
+        if (value) batch.put(key, sealed(key, value));
         else batch.del(key);
       }
       if (earlier) await earlier;

@@ -110,3 +110,35 @@ test('after one failed write every later one fails, and what was acknowledged is
   expect(await runScript(script, { shell: 'ulimit -f 2048' })).toBe('ok STORAGE STORAGE STORAGE');
   expect(await using(folder, get)).toBe('v');
 });
+
+test('a value that was damaged on disk is refused by get and by read, and never delivered', async () => {
+  const folder = scratchFolder();
+  const value = Buffer.from('a value that does not compress: 8f3b1c');
+  await using(folder, (storage) => storage.write([['k', value]]));
+  // Opening again moves the log into a table, whose own checksums LevelDB does not look at.
+  await using(folder, get);
+  const table = join(
+    folder,
+    'db',
+    readdirSync(join(folder, 'db')).find((name) => name.endsWith('.ldb')),
+  );
+  const bytes = readFileSync(table);
+  bytes[bytes.indexOf('8f3b1c')] ^= 1;
+  writeFileSync(table, bytes);
+
+  await using(folder, async (storage) => {
+    expect(() => storage.get('k')).toThrow(expect.objectContaining(refusal('damaged')));
+    await expect(storage.read({ gte: '', lt: 'z', limit: 9, maxBytes: 999 })).rejects.toMatchObject(refusal('damaged'));
+  });
+});
+
+test('a read during a write leaves no old value behind for later reads', async () => {
+  await using(scratchFolder(), async (storage) => {
+    for (const text of ['one', 'two', undefined, 'three']) {
+      const written = storage.write([['k', text && Buffer.from(text)]]);
+      get(storage);
+      await written;
+      expect(get(storage)).toBe(text);
+    }
+  });
+});
