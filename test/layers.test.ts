@@ -31,7 +31,7 @@ function importAllowed(path, statement, specifier) {
     if (rowOf(target) !== rowOf(folder)) return rowOf(target) < rowOf(folder);
     return target === folder || !folder.startsWith('overlays/');
   }
-  if (mayTouchTheOutside.includes(folder) || ['node:events', 'node:stream', 'node:util'].includes(specifier))
+  if (mayTouchTheOutside.includes(folder) || ['node:events', 'node:stream', 'node:util', 'node:vm'].includes(specifier))
     return true;
   if (specifier === 'node:crypto') return /^import \{ hash \}/.test(statement);
   return !isBuiltin(specifier) && !outsidePackages.includes(specifier);

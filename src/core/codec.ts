@@ -1,3 +1,4 @@
+import { compileFunction } from 'node:vm';
 import type { Encoder } from 'compact-encoding';
 import * as c from 'compact-encoding';
 import type { Peer } from './ids.ts';
@@ -5,7 +6,7 @@ import type { Peer } from './ids.ts';
 export type Codec<T> = Encoder<T>;
 export type Decoded<C> = C extends Codec<infer T> ? T : never;
 
-export const { array, bool, decode, encode, float64, int, string, uint } = c;
+export const { array, bool, decode, encode, int, string, uint } = c;
 
 /** Decoded bytes share memory with the buffer that they came in. */
 export const bytes: Codec<Uint8Array> = {
@@ -16,6 +17,23 @@ export const bytes: Codec<Uint8Array> = {
     state.start += value.length;
   },
   decode: c.buffer.decode,
+};
+
+const double = new DataView(new ArrayBuffer(8));
+
+/** The library's own makes a view of every buffer that it meets, which costs more than the rest of a message. */
+export const float64: Codec<number> = {
+  preencode: c.float64.preencode,
+  encode(state, value) {
+    double.setFloat64(0, value, true);
+    c.uint32.encode(state, double.getUint32(0, true));
+    c.uint32.encode(state, double.getUint32(4, true));
+  },
+  decode(state) {
+    double.setUint32(0, c.uint32.decode(state), true);
+    double.setUint32(4, c.uint32.decode(state), true);
+    return double.getFloat64(0, true);
+  },
 };
 
 export const nothing: Codec<undefined> = { preencode() {}, encode() {}, decode: () => undefined };
@@ -34,24 +52,21 @@ export function optional<T>(codec: Codec<T>): Codec<T | undefined> {
   };
 }
 
-/** Fields are written in the order given, without names: reordering them changes the format. */
+/**
+ * Fields are written in the order given, without names: reordering them changes the format. Each struct is compiled
+ * to code of its own, which V8 runs several times faster than one loop over the fields of all of them.
+ */
 export function struct<T extends object>(fields: { [K in keyof T]-?: Codec<T[K]> }): Codec<T> {
-  const names = Object.keys(fields) as (keyof T)[];
-  const parts = names.map((name) => ({ name, codec: fields[name] as Codec<T[keyof T]> }));
-  const blank = Object.fromEntries(names.map((name) => [name, undefined]));
-  return {
-    preencode(state, value) {
-      for (const { name, codec } of parts) codec.preencode(state, value[name]);
-    },
-    encode(state, value) {
-      for (const { name, codec } of parts) codec.encode(state, value[name]);
-    },
-    decode(state) {
-      const value = { ...blank } as T;
-      for (const { name, codec } of parts) value[name] = codec.decode(state);
-      return value;
-    },
-  };
+  const names = Object.keys(fields).map((name) => JSON.stringify(name));
+  const each = (write: (name: string, codec: string) => string): string =>
+    names.map((name, index) => write(name, `codec${index}`)).join('\n');
+  const source = `return {
+    preencode(state, value) { ${each((name, codec) => `${codec}.preencode(state, value[${name}]);`)} },
+    encode(state, value) { ${each((name, codec) => `${codec}.encode(state, value[${name}]);`)} },
+    decode: (state) => ({ ${each((name, codec) => `${name}: ${codec}.decode(state),`)} }),
+  };`;
+  const parameters = names.map((_, index) => `codec${index}`);
+  return compileFunction(source, parameters)(...Object.values(fields));
 }
 
 /** One of a fixed list, written as its index: new values go at the end. */

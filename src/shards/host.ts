@@ -54,7 +54,7 @@ export class ShardHost implements ReplicaHome {
   ) {
     this.self = rpc.self.id;
     const encodeReplica = (shard: number): Uint8Array => encode(storedReplica, this.replica(shard).stored);
-    this.journal = new Journal(storage, runtime.tasks, tuning.checkpointBytes, encodeReplica);
+    this.journal = new Journal(storage, runtime.tasks, tuning.checkpointBytes, encodeReplica, () => this.flush());
     this.volumes = new Volumes(runtime, this.journal, () => {
       for (const { raft } of this.held) raft.resume();
     });
@@ -219,13 +219,13 @@ export class ShardHost implements ReplicaHome {
     this.journal.afterSync(run);
   }
 
+  /**
+   * Entries go to the followers as the leader's own write of them begins, so one fsync's worth shares one packet with
+   * the last one's acknowledgements. They do not wait for a checkpoint, nor for longer than a tick.
+   */
   flushSoon(leadership: Leadership): void {
-    if (this.unflushed.push(leadership) > 1) return;
-    this.runtime.tasks.soon(() => {
-      const all = this.unflushed;
-      this.unflushed = [];
-      for (const one of all) one.flush();
-    });
+    if (this.unflushed.push(leadership) === 1 && this.journal.isCheckpointing)
+      this.runtime.tasks.soon(() => this.flush());
   }
 
   current(peer: Peer): Peer {
@@ -250,6 +250,12 @@ export class ShardHost implements ReplicaHome {
     this.install(replica, undefined, asOf, noConfig);
   }
 
+  private flush(): void {
+    const all = this.unflushed;
+    this.unflushed = [];
+    for (const leadership of all) leadership.flush();
+  }
+
   private forgetVacant(): void {
     for (const [shard, { state, raft }] of this.replicas) {
       if (!state && !raft.hasLeader && this.journal.isSaved(shard)) this.replicas.delete(shard);
@@ -259,6 +265,7 @@ export class ShardHost implements ReplicaHome {
   private tick(): void {
     const now = this.runtime.clock.now();
     let logBytes = 0;
+    this.flush();
     for (const { raft } of this.held) {
       raft.tick(now);
       raft.log.compact(Math.min(raft.floor, raft.commit));

@@ -48,6 +48,7 @@ export class Journal {
     private readonly tasks: Tasks,
     private readonly checkpointBytes: number,
     private readonly encodeReplica: (shard: number) => Uint8Array,
+    private readonly beforeWrite: () => void,
   ) {
     tasks.every(checkpointEveryMs, () => this.changedShards.size > 0 && this.checkpointSoon());
   }
@@ -55,6 +56,11 @@ export class Journal {
   /** Whether the disk has fallen so far behind that nothing more should be taken on. */
   get isBacklogged(): boolean {
     return this.queuedBytes + this.unsavedBytes > maxBacklogBytes;
+  }
+
+  /** Whether a write is under way that may take far longer than an fsync. */
+  get isCheckpointing(): boolean {
+    return this.savingShards.size > 0;
   }
 
   /** What was recorded since the last checkpoint, in order. */
@@ -128,6 +134,7 @@ export class Journal {
   }
 
   private async write(): Promise<void> {
+    this.beforeWrite();
     // Overwrites of a few keys fill the journal and not the volumes.
     const isCheckpoint = this.checkpointDue || this.journalBytes >= 4 * this.checkpointBytes;
     const volumes = isCheckpoint ? [...this.changedVolumes] : [];

@@ -29,7 +29,7 @@ export interface RaftContext {
   record(record: RaftRecord): void;
   /** Runs once everything recorded so far is on disk. */
   afterSync(run: () => void): void;
-  /** Calls `flush` once the work of this turn of the event loop has been gathered. */
+  /** Calls `flush` once more entries have had a moment to gather. */
   flushSoon(leadership: Leadership): void;
 }
 
