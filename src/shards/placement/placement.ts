@@ -26,10 +26,12 @@ import type { Surveys } from './surveys.ts';
 /** Rounds come this often while shards are changing, and at the slower pace otherwise. */
 const busyRoundMs = 10;
 const quietRoundMs = 500;
-/** Loads are asked for again after this long: soon after a change, and seldom in a mesh at rest. */
-const restlessLoadsMs = 500;
-const restingLoadsMs = 5000;
+/** Every shard is looked at again after this long: soon after a change, and seldom in a mesh at rest. */
+const restlessLookMs = 500;
+const restingLookMs = 5000;
 const restlessForMs = 10_000;
+/** Asking at every look would keep a link open to each candidate of each shard, in a mesh where nothing moves. */
+const oldestLoadsMs = 300_000;
 /** Shards of one leader that may be between two sets of members at once. */
 const maxChanging = 16;
 const askTimeoutMs = 1000;
@@ -39,6 +41,9 @@ export class Placement {
   private readonly rounds: Periodic;
   private readonly loads = new Map<string, Promise<Load | undefined>>();
   private loadsAt = Number.NEGATIVE_INFINITY;
+  /** The nodes whose known loads are of no use, and are asked for again at the next look. */
+  private readonly unfit = new Set<string>();
+  private lookedAt = Number.NEGATIVE_INFINITY;
   private changedAt: number;
   private busyRounds = 0;
   /** The shards for which no move was found with the present loads. */
@@ -67,17 +72,13 @@ export class Placement {
   /** Forgets the loads and looks at every shard again now. */
   reconsider(): void {
     this.loadsAt = Number.NEGATIVE_INFINITY;
+    this.lookedAt = Number.NEGATIVE_INFINITY;
     this.changedAt = this.runtime.clock.now();
     this.rounds.hurry();
   }
 
   private async round(): Promise<void> {
-    const now = this.runtime.clock.now();
-    if (now - this.loadsAt > (now - this.changedAt < restlessForMs ? restlessLoadsMs : restingLoadsMs)) {
-      this.loadsAt = now;
-      this.loads.clear();
-      this.content.clear();
-    }
+    this.forgetWhatIsStale();
     const { tuning } = this.host;
     const undecided: Replica[] = [];
     let room = maxChanging;
@@ -95,6 +96,20 @@ export class Placement {
     }
   }
 
+  /** Loads are kept for half as long as nothing has changed here. A newcomer's is unknown, and so asked for at once. */
+  private forgetWhatIsStale(): void {
+    const now = this.runtime.clock.now();
+    const calmMs = now - this.changedAt;
+    if (now - this.lookedAt <= (calmMs < restlessForMs ? restlessLookMs : restingLookMs)) return;
+    this.lookedAt = now;
+    this.content.clear();
+    for (const id of this.unfit) this.loads.delete(id);
+    this.unfit.clear();
+    if (now - this.loadsAt < Math.min(calmMs / 2, oldestLoadsMs)) return;
+    this.loadsAt = now;
+    this.loads.clear();
+  }
+
   /** Whether it started a change. */
   private async decide(replica: Replica): Promise<boolean> {
     const { state } = replica;
@@ -106,7 +121,9 @@ export class Placement {
     const loads = await Promise.all(successors.map((peer) => this.loadOf(peer)));
     const nearby = successors.flatMap((peer, at): Candidate[] => {
       const load = loads[at];
-      return load?.state === 'active' ? [{ peer, load: onScale(load, state) }] : [];
+      if (load?.state === 'active') return [{ peer, load: onScale(load, state) }];
+      this.unfit.add(peer.id);
+      return [];
     });
     const situation = this.situationOf(replica);
     if (!situation || nextOwnStep(situation, this.host.tuning)) return false;

@@ -5,8 +5,8 @@ import { count, type Experiment } from './experiment.ts';
 import { mean, percentile } from './statistics.ts';
 
 const stops = [5, 10, 50, 100, 300, 1000];
-/** Placement looks at its neighbours' loads at least every five seconds, so this long a calm means that it is done. */
-const calmMs = 6000;
+/** Placement stays restless for this long after a change, so idle traffic is counted only from then on. */
+const calmMs = 10_000;
 const idleMs = 10_000;
 const settleLimitMs = 120_000;
 
