@@ -1,6 +1,6 @@
 // JSON has no bytes and no dates, so the command line writes them as {"$bytes":"<base64>"} and {"$date":"<ISO>"}.
 // Data that already looks like one of these gains a `$` on the way out and loses it on the way in.
-import { badInput } from './exit.ts';
+import { invalid } from '../node/option-rules.ts';
 
 /** What to do with a number that a JavaScript number cannot hold digit for digit. Without one, it is refused. */
 export type LongNumbers = 'text' | 'round';
@@ -33,11 +33,11 @@ function removeTags(_key: string, value: unknown): unknown {
   if (name === '$bytes') {
     const bytes = Buffer.from(text, 'base64');
     if (bytes.toString('base64') === text) return new Uint8Array(bytes);
-    throw badInput('"$bytes" must hold padded base64. Write "$$bytes" for a property that is really called "$bytes".');
+    throw invalid('"$bytes" must hold padded base64. Write "$$bytes" for a property that is really called "$bytes".');
   }
   const date = new Date(text);
   if (date.toJSON() === text.replace(/(:\d\d)Z$/, '$1.000Z')) return date;
-  throw badInput(
+  throw invalid(
     `"$date" must hold a UTC time such as 2024-01-31T12:00:00Z, not "${text}". Write "$$date" for a property that is really called "$date".`,
   );
 }
@@ -52,7 +52,7 @@ function settleLongNumbers(json: string, longNumbers: LongNumbers | undefined): 
     if (token === '"') quoted = !quoted;
     if (quoted || significantDigits(token) === significantDigits(String(Number(token)))) return token;
     if (longNumbers === 'text') return `"${token}"`;
-    throw badInput(
+    throw invalid(
       `The number ${token} would become ${Number(token)}. Put it in quotes, or pass --long-numbers text or --long-numbers round.`,
     );
   });
@@ -69,7 +69,7 @@ export function fromJson(json: string, longNumbers?: LongNumbers): unknown {
     // A second, slower parse is needed only where a number changed or a tag may be present.
     return settled === json && !/\$|\\u0024/.test(json) ? value : JSON.parse(settled, removeTags);
   } catch (error) {
-    if (error instanceof RangeError) throw badInput('This JSON is nested too deeply.');
-    throw error instanceof SyntaxError ? badInput(`This is not valid JSON: ${error.message}.`) : error;
+    if (error instanceof RangeError) throw invalid('This JSON is nested too deeply.');
+    throw error instanceof SyntaxError ? invalid(`This is not valid JSON: ${error.message}.`) : error;
   }
 }

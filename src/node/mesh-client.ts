@@ -51,7 +51,7 @@ export class MeshClient implements WeftnetClient {
   private closing: Promise<void> | undefined;
   private asking = 0;
   private readonly watchesEnd = new AbortController();
-  protected readonly finder: BucketFinder;
+  readonly finder: BucketFinder;
   private readonly catalogue: Catalogue;
   private readonly caller: Caller;
   private readonly topics: Topics;

@@ -3,6 +3,7 @@ import type { Chord } from '../overlays/chord/chord.ts';
 import type { Tapestry } from '../overlays/tapestry/tapestry.ts';
 import { Owner } from '../ownership/owner.ts';
 import type { OwnershipChange, Tenancy } from '../ownership/types.ts';
+import type { ForHttp } from '../platform/ports.ts';
 import type { Rpc } from '../rpc/rpc.ts';
 import type { BucketGraph } from '../shards/buckets/graph.ts';
 import type { Shards } from '../shards/shards.ts';
@@ -19,6 +20,7 @@ export class MeshNode extends MeshClient implements WeftnetNode {
   readonly closed: Promise<Error | undefined>;
   readonly fileParts: FileParts;
   readonly buckets: BucketGraph;
+  forHttp: ForHttp | undefined;
   private readonly owner: Owner;
 
   constructor(

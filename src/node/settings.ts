@@ -1,5 +1,6 @@
 import type { FileSystem } from '../core/file-system.ts';
 import type { Clock, Logger, Random, Storage, Transport } from '../core/ports.ts';
+import type { ForHttp } from '../platform/ports.ts';
 import type { ShardHost } from '../shards/host.ts';
 import type { Tuning } from '../shards/tuning.ts';
 import type { Handlers } from './types.ts';
@@ -40,4 +41,5 @@ export interface NodePorts extends ClientPorts {
   /** The node owns it from here on, and closes it also when start-up fails. */
   readonly storage: Storage;
   readonly fileSystem: FileSystem;
+  readonly forHttp?: ForHttp;
 }

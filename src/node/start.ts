@@ -72,6 +72,7 @@ export function startNode(
       filePartsOf(access, settings, ports, { chord, tapestry, shardHost: host });
     const isDurable = storage.folder !== undefined;
     const node = new MeshNode(lifetime, rpc, chord, tapestry, shards, isDurable, makeFiles, settings.handlers);
+    node.forHttp = ports.forHttp;
     lifetime.hold(() => node.fileParts.host.close());
     await node.fileParts.host.start();
     await untilServing(lifetime, node);

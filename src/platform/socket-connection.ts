@@ -12,7 +12,7 @@ export class SocketConnection implements Connection {
   private open = true;
   private owesDrain = false;
 
-  constructor(private readonly socket: Socket) {
+  constructor(readonly socket: Socket) {
     this.localHost = (socket.localAddress ?? '').replace(/^::ffff:(?=\d+\.)/, '');
     socket.on('error', () => socket.destroy());
   }

@@ -7,10 +7,17 @@ export interface PresharedKey {
   readonly psk: Buffer;
 }
 
+function derive(secret: string, purpose: string, bytes: number): Buffer {
+  return Buffer.from(hkdfSync('sha256', secret, 'weftnet', purpose, bytes));
+}
+
 export function deriveKey(secret: string): PresharedKey {
-  const derive = (purpose: string, bytes: number): Buffer =>
-    Buffer.from(hkdfSync('sha256', secret, 'weftnet', purpose, bytes));
-  return { identity: derive('tls identity 1', 8).toString('hex'), psk: derive('tls key 1', 32) };
+  return { identity: derive(secret, 'tls identity 1', 8).toString('hex'), psk: derive(secret, 'tls key 1', 32) };
+}
+
+/** It travels in the clear, and tells nothing of the secret or of the key. */
+export function deriveHttpToken(secret: string): string {
+  return derive(secret, 'http token 1', 32).toString('hex');
 }
 
 /** No certificate is shown or trusted, and no session is resumed, so the key is the only way in for either side. */

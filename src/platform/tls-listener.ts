@@ -3,7 +3,7 @@ import type { AddressInfo, Socket } from 'node:net';
 import { createServer } from 'node:tls';
 import { formatAddress, parseAddress } from '../core/address.ts';
 import { messageOf, WeftnetError } from '../core/errors.ts';
-import type { Connection, Listener } from '../core/ports.ts';
+import type { Listener } from '../core/ports.ts';
 import { SocketConnection } from './socket-connection.ts';
 import { codeOf } from './system-error.ts';
 import { type PresharedKey, tlsSettings } from './tls-keys.ts';
@@ -64,7 +64,7 @@ const bindFailures: Record<string, string> = {
 export async function listenTls(
   address: string,
   keys: readonly PresharedKey[],
-  accept: (connection: Connection) => void,
+  accept: (connection: SocketConnection) => void,
 ): Promise<Listener> {
   const handshakes = new Handshakes();
   const server = createServer({

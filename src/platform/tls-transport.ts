@@ -8,9 +8,11 @@ import { SocketConnection } from './socket-connection.ts';
 import { codeOf } from './system-error.ts';
 import { deriveKey, type PresharedKey, tlsSettings } from './tls-keys.ts';
 import { listenTls } from './tls-listener.ts';
+import { Traffic } from './traffic.ts';
 
 /** TLS 1.3 with a pre-shared key. While rotating, it accepts every secret and offers them in order. */
 export class TlsTransport implements Transport {
+  readonly traffic = new Traffic();
   private readonly keys: readonly PresharedKey[];
   private readonly secureContext = createSecureContext(tlsSettings);
 
@@ -19,7 +21,10 @@ export class TlsTransport implements Transport {
   }
 
   listen(address: string, accept: (connection: Connection) => void): Promise<Listener> {
-    return listenTls(address, this.keys, accept);
+    return listenTls(address, this.keys, (connection) => {
+      this.traffic.count(connection.socket);
+      accept(connection);
+    });
   }
 
   async connect(address: string, signal: AbortSignal): Promise<Connection> {
@@ -59,6 +64,7 @@ export class TlsTransport implements Transport {
       });
       socket.setNoDelay(true).on('error', () => {});
       await once(socket, 'secureConnect', { signal });
+      this.traffic.count(socket);
       return new SocketConnection(socket);
     } catch (error) {
       socket?.destroy();

@@ -6,6 +6,8 @@ export interface Lookup {
   member: Peer;
   /** The links that the lookup crossed, up to and including the one to `member`. */
   hops: number;
+  /** If the query was traced: every node that it reached, from the first to `member`. */
+  path?: Peer[];
 }
 
 export interface Neighbours {
@@ -31,19 +33,22 @@ export interface Query {
   /** The id of a node to treat as absent: one that is looking for its own place. */
   without: string | undefined;
   budgetMs: number;
+  /** Given to trace the query: the nodes that have passed it on. */
+  path?: Peer[];
 }
 
 /** `lost` ends the lookup. `declined` says that the receiver knows no ring, so the sender should try another. */
 export type Outcome = ({ kind: 'found' } & Lookup) | { kind: 'lost' } | { kind: 'declined' };
 
 const pointers = { predecessor: optional(peer), successors: array(peer) };
+const path = optional(array(peer));
 const view = struct<View>({ version: uint, ...pointers });
 
 export const findSuccessor = method(
   20,
   'chord.findSuccessor',
-  struct<Query>({ position: uint, hops: uint, arrived: bool, without: optional(string), budgetMs: uint }),
-  union<Outcome>({ found: { member: peer, hops: uint }, lost: {}, declined: {} }),
+  struct<Query>({ position: uint, hops: uint, arrived: bool, without: optional(string), budgetMs: uint, path }),
+  union<Outcome>({ found: { member: peer, hops: uint, path }, lost: {}, declined: {} }),
 );
 export const neighbours = method(21, 'chord.neighbours', nothing, struct<Neighbours>({ self: peer, ...pointers }));
 /** "I may be your predecessor, and have this version of your view." The answer leaves out a view that is no news. */

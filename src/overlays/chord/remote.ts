@@ -12,13 +12,19 @@ export function newQuery(position: number, without?: string): Query {
 }
 
 export function lookupOf(outcome: Outcome): Lookup {
-  if (outcome.kind === 'found') return { member: outcome.member, hops: outcome.hops };
+  if (outcome.kind === 'found') return { member: outcome.member, hops: outcome.hops, path: outcome.path };
   throw new WeftnetError('UNAVAILABLE', 'The ring cannot find that position while it repairs itself. Try again.');
 }
 
-/** Has a member look a position up. Hops are counted from that member. */
-export async function findSuccessorVia(rpc: Pick<Rpc, 'call'>, via: Peer, position: number): Promise<Lookup> {
-  return lookupOf(await rpc.call(via, findSuccessor, newQuery(position), lookupBudgetMs + returnTripMs).catch(unread));
+/** Has a member look a position up. Hops are counted from that member. An empty `path` has them traced. */
+export async function findSuccessorVia(
+  rpc: Pick<Rpc, 'call'>,
+  via: Peer,
+  position: number,
+  path?: [],
+): Promise<Lookup> {
+  const query = { ...newQuery(position), path };
+  return lookupOf(await rpc.call(via, findSuccessor, query, lookupBudgetMs + returnTripMs).catch(unread));
 }
 
 export function neighboursOf(rpc: Pick<Rpc, 'call'>, peer: Peer): Promise<Neighbours> {

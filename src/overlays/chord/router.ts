@@ -112,7 +112,8 @@ export class Router {
 
   private forward(next: Peer, query: Query, arrived: boolean, deadline: number): Promise<Reply<Outcome>> {
     const budgetMs = Math.max(0, Math.floor(deadline - this.runtime.clock.now()));
-    return this.caller.ask(next, findSuccessor, { ...query, hops: query.hops + 1, arrived, budgetMs }, budgetMs);
+    const onward = { ...query, hops: query.hops + 1, arrived, budgetMs, path: query.path?.concat(this.table.self) };
+    return this.caller.ask(next, findSuccessor, onward, budgetMs);
   }
 
   /**
@@ -136,7 +137,7 @@ export class Router {
     };
   }
 
-  private found({ hops }: Query): Outcome {
-    return { kind: 'found', member: this.table.self, hops };
+  private found({ hops, path }: Query): Outcome {
+    return { kind: 'found', member: this.table.self, hops, path: path?.concat(this.table.self) };
   }
 }

@@ -23,26 +23,28 @@ export class Locator {
   ) {}
 
   /** Stops at the first pointer and goes to the nearest holder. A pointer that is out of date costs only that hop. */
-  async locate({ key, level, tried }: Query): Promise<Location> {
+  async locate({ key, level, tried, path: before }: Query): Promise<Location> {
+    const path = before?.concat(this.map.self);
     const { isSettled } = this;
     const isWorthAsking = ({ lease: { holder } }: Pointer): boolean =>
       !tried.includes(holder.id) && !this.neighbourhood.hasJustFailed(holder.id);
     const answers: Promise<Location>[] = [];
     for (const pointer of this.nearestFirst(key).filter(isWorthAsking)) {
-      const answer = this.confirm(pointer);
+      const answer = this.confirm(pointer, path);
       answers.push(answer);
       const prompt = await this.tasks.within(patienceMs + 4 * pointer.lease.distanceMs, answer);
       if (prompt?.kind === 'found') return prompt;
       tried = [...tried, pointer.lease.holder.id];
     }
-    const onward = await this.forward(key, level, locate, (next) => ({ key, level: next, tried }));
+    const onward = await this.forward(key, level, locate, (next) => ({ key, level: next, tried, path }));
     if (onward !== 'root' && onward?.kind === 'found') return onward;
     // A holder that was passed over for being slow may still answer.
     const late = await Promise.all(answers);
-    const isSure = isSettled && (onward === 'root' || onward?.kind === 'none');
+    const end: Location | undefined = onward === 'root' ? { kind: 'none', path } : onward;
     return (
       late.find(({ kind }) => kind === 'found') ??
-      late.find(({ kind }) => kind === 'unsure') ?? { kind: isSure ? 'none' : 'unsure' }
+      late.find(({ kind }) => kind === 'unsure') ??
+      (isSettled && end ? end : { kind: 'unsure' })
     );
   }
 
@@ -57,11 +59,11 @@ export class Locator {
     return { root, holders: [...distinct.values()].slice(0, maxTrailHolders) };
   }
 
-  private async confirm(pointer: Pointer): Promise<Location> {
+  private async confirm(pointer: Pointer, path: Peer[] | undefined): Promise<Location> {
     const { key, lease } = pointer;
     const reply = await this.neighbourhood.ask(lease.holder, holds, key);
     if (reply.kind !== 'answer') return { kind: reply.kind === 'dead' ? 'none' : 'unsure' };
-    if (reply.answer) return { kind: 'found', holder: { id: reply.from.id, address: reply.from.address } };
+    if (reply.answer) return { kind: 'found', holder: { id: reply.from.id, address: reply.from.address }, path };
     // The holder may have published it again since it answered.
     if (pointer.lease === lease) this.store.discard(pointer);
     return { kind: 'none' };

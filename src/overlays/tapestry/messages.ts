@@ -36,10 +36,13 @@ export interface Query {
   level: number;
   /** The holders that nodes earlier on the way have asked in vain. */
   tried: string[];
+  /** Given to trace the query: the nodes that have passed it on. */
+  path?: Peer[];
 }
 
-/** `unsure` is worth asking again. */
-export type Location = { kind: 'found'; holder: Peer } | { kind: 'none' } | { kind: 'unsure' };
+/** `unsure` is worth asking again. A traced `path` ends at the node that had the pointer, or else at the root. */
+export type Location =
+  { kind: 'found'; holder: Peer; path?: Peer[] } | { kind: 'none'; path?: Peer[] } | { kind: 'unsure' };
 
 /** What lies on the whole way to a key's root. */
 export interface Trail {
@@ -48,6 +51,7 @@ export interface Trail {
   holders: Peer[];
 }
 
+const path = optional(array(peer));
 const pointers = struct<Pointers>({
   holder: peer,
   keys: array(string),
@@ -77,14 +81,14 @@ export const aside = notice(34, 'tapestry.aside', pointers);
 export const locate = method(
   35,
   'tapestry.locate',
-  struct<Query>({ key: string, level: uint, tried: array(string) }),
-  union<Location>({ found: { holder: peer }, none: {}, unsure: {} }),
+  struct<Query>({ key: string, level: uint, tried: array(string), path }),
+  union<Location>({ found: { holder: peer, path }, none: { path }, unsure: {} }),
 );
 /** The last hop of a locate: "Do you still publish this key?" */
 export const holds = method(36, 'tapestry.holds', string, bool);
 export const trail = method(
   37,
   'tapestry.trail',
-  struct<Omit<Query, 'tried'>>({ key: string, level: uint }),
+  struct<Pick<Query, 'key' | 'level'>>({ key: string, level: uint }),
   optional(struct<Trail>({ root: peer, holders: array(peer) })),
 );

@@ -17,13 +17,16 @@ const attemptsPerRefresh = 4;
 /** The leader is there, and refused for a reason that may pass. */
 const isPassing = (error: unknown): boolean => hasCode(error, 'OVERLOADED', 'NO_HANDLER');
 
+/** Hears of each operation as it ends. */
+export type Observer = (method: string, tookMs: number, error: unknown) => void;
+
 export interface OperationContext {
   readonly runtime: Runtime;
   readonly rpc: Rpc;
   readonly routes: Routes;
   /** Operations that are between attempts, which nothing else would end when the node stops. */
   readonly paused: Set<{ stop(): void }>;
-  readonly count: { running: number };
+  readonly count: { running: number; readonly observers: Observer[] };
 }
 
 /**
@@ -35,6 +38,7 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
   linkDeadline = 0;
   /** Whether an attempt may have taken effect. Never set for a read. */
   protected isInDoubt = false;
+  private readonly startedAt: number;
   private readonly timeoutMs: number;
   private readonly signal: AbortSignal | undefined;
   private route: Route | undefined;
@@ -59,6 +63,7 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
   ) {
     this.timeoutMs = timeoutOf(options);
     const now = context.runtime.clock.now();
+    this.startedAt = now;
     this.deadline = now + this.timeoutMs;
     this.linkDeadline = now + linkPatienceMs;
     this.signal = options?.signal;
@@ -115,6 +120,7 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
 
   protected answered(answer: Answer): void {
     this.end();
+    this.report(undefined);
     try {
       this.succeed(this.finish(answer));
     } catch (error) {
@@ -124,7 +130,13 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
 
   protected abandon(error: unknown): void {
     this.end();
+    this.report(error);
     this.fail(error);
+  }
+
+  private report(error: unknown): void {
+    const { count, runtime } = this.context;
+    for (const observe of count.observers) observe(this.method.name, runtime.clock.now() - this.startedAt, error);
   }
 
   protected end(): void {

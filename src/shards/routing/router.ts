@@ -30,7 +30,7 @@ export class Router {
     runtime.tasks.signal.addEventListener('abort', () => {
       for (const operation of paused) operation.stop();
     });
-    return new Router({ runtime, rpc, routes, paused, count: { running: 0 } });
+    return new Router({ runtime, rpc, routes, paused, count: { running: 0, observers: [] } });
   }
 
   /** The same caller, on other routes. */
