@@ -12,6 +12,8 @@ test('a fixed set of fault runs shows no violation, though much happens in them'
     'unknownOutcomes',
     'elections',
     'splits',
+    'bucketSplits',
+    'retirements',
     'snapshots',
     'deduplicated',
     'forgettings',

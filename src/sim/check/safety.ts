@@ -4,6 +4,7 @@ import { memoryOf } from '../../records/shard/machine.ts';
 import { keyOf } from '../../shards/disk/volume.ts';
 import type { ShardHost } from '../../shards/host.ts';
 import { config } from '../../shards/raft/entries.ts';
+import { afterAll, hashedSpace } from '../../shards/range.ts';
 import type { Replica } from '../../shards/replica.ts';
 import { type ShardState, storedState } from '../../shards/shard-state.ts';
 
@@ -37,6 +38,7 @@ export class Safety {
 
   check(): void {
     this.checkLeases();
+    this.checkLinks();
     for (const host of this.running()) for (const replica of host.held) this.checkAgreement(replica);
   }
 
@@ -46,6 +48,18 @@ export class Safety {
       const before = served[at - 1];
       if (before?.space === space && start < before.end) this.violated(`two lease holders: for place ${start}`);
     });
+  }
+
+  /** A bucket links to the one that begins where it ends, be that serving or frozen, and the last links to none. */
+  private checkLinks(): void {
+    const leaders = this.running().flatMap((host) => host.led().filter(({ raft }) => raft.leadership?.canServe));
+    const served = servedStates(this.running()).filter(({ space }) => space !== hashedSpace);
+    for (const { space, end, right } of served) {
+      const atEnd = leaders.find(({ state }) => state?.space === space && state.start === end && !state.isFrozen);
+      const linked = leaders.find(({ shard }) => shard === right?.id);
+      const isWrong = (atEnd && atEnd !== linked) || (linked && linked.state?.start !== end);
+      if (isWrong || (end === afterAll) !== !right) this.violated(`broken chain: at place ${end} of "${space}"`);
+    }
   }
 
   /** Replicas that have applied the same entries have the same members, range, counters and sessions. */

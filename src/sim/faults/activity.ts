@@ -1,4 +1,5 @@
 import type { ShardHost } from '../../shards/host.ts';
+import { hashedSpace } from '../../shards/range.ts';
 import type { Replica } from '../../shards/replica.ts';
 import type { Sessions } from '../../shards/sessions.ts';
 
@@ -7,12 +8,22 @@ export class Activity {
   snapshots = 0;
   deduplicated = 0;
   private readonly shards = new Set<number>();
+  private readonly splitOff = new Set<number>();
+  private readonly retired = new Set<number>();
   private readonly founded = new Set<number>();
   private readonly horizons = new Set<number>([0]);
   private readonly repeats = new WeakMap<Sessions, number>();
 
   get splits(): number {
     return this.shards.size - this.founded.size;
+  }
+
+  get bucketSplits(): number {
+    return this.splitOff.size;
+  }
+
+  get retirements(): number {
+    return this.retired.size;
   }
 
   /** How often a shard was seen to have forgotten sessions. */
@@ -22,15 +33,19 @@ export class Activity {
 
   watch(host: ShardHost): void {
     const volumes = new Set<string>();
-    const isNewVolume = ({ shard, state }: Replica): boolean => {
-      this.shards.add(shard);
-      return state !== undefined && volumes.size < volumes.add(state.volume.id).size;
+    const isNewVolume = ({ shard, state, isRetired }: Replica): boolean => {
+      if (isRetired) this.retired.add(shard);
+      if (!state) return false;
+      if (state.space === hashedSpace) this.shards.add(shard);
+      else if (state.start !== '') this.splitOff.add(shard);
+      const isFounding = state.space !== hashedSpace && state.epoch === 1 && state.version === 0;
+      return volumes.size < volumes.add(state.volume.id).size && !isFounding;
     };
     for (const replica of host.held) {
       isNewVolume(replica);
       if (replica.raft.term === 0) this.founded.add(replica.shard);
     }
-    // The halves of a split share a volume, so only a snapshot brings a new one.
+    // The halves of a split share a volume, so only a snapshot or a new collection brings a new one.
     host.onReshaped((replica) => isNewVolume(replica) && this.snapshots++);
   }
 

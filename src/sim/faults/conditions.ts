@@ -30,6 +30,9 @@ export function drawConditions(seed: number, dice: Dice): Conditions {
       dedupWindowMs: dice.scale(400, 40_000),
       checkpointBytes: recordBytes * dice.scale(2, 500),
       retainedLogBytes: recordBytes * dice.scale(2, 500),
+      bucketBytes: recordBytes * dice.scale(1, 5),
+      hotRequests: dice.pick([8, 20, 5000, 5000]),
+      retireAfterMs: dice.scale(10, 1000),
     },
   };
 }

@@ -70,7 +70,7 @@ class FaultRun {
     await this.cluster.mesh
       .run(this.story(), 10 * restWithinMs)
       .catch((error: unknown) => this.violated(messageOf(error)));
-    const { splits, snapshots, deduplicated, forgettings } = activity;
+    const { splits, bucketSplits, retirements, snapshots, deduplicated, forgettings } = activity;
     return {
       violations: [...this.violations.values(), ...this.traffic.check()],
       history,
@@ -79,6 +79,8 @@ class FaultRun {
         ...history.outcomes,
         elections: this.safety.elections,
         splits,
+        bucketSplits,
+        retirements,
         snapshots,
         deduplicated,
         forgettings,

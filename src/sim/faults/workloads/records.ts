@@ -1,22 +1,24 @@
 import type { WaitOptions } from '../../../core/wait-options.ts';
 import type { Entry, Store } from '../../../records/types.ts';
-import type { Call } from '../../check/history.ts';
+import type { Query, WideCall } from '../../check/ordered.ts';
 import { checkRecords, type ScannedEntry } from '../../check/records.ts';
 import type { Caller, Workload, WorkloadContext } from './workload.ts';
 
-const name = 'records';
-
 /** Values are numbers that never repeat, padded to size, so that each read names the write that it saw. */
 const seen = ({ value, version }: Entry<string>): Omit<ScannedEntry, 'key'> => ({ value: Number(value), version });
+export const scanned = (entry: Entry<string>): ScannedEntry => ({ key: entry.key, ...seen(entry) });
 
 /** Callers fight over a few hot keys, and add cold ones that make the shards grow and split. */
-class Records implements Workload {
+export class Records implements Workload {
   private readonly hotKeys: string[];
   private readonly versions = new Map<string, number>();
   private coldKeys = 0;
   private values = 0;
 
-  constructor(private readonly context: WorkloadContext) {
+  constructor(
+    protected readonly context: WorkloadContext,
+    protected readonly name: string,
+  ) {
     this.hotKeys = Array.from({ length: context.dice.scale(2, 8) }, (_, index) => `hot/${index}`);
   }
 
@@ -30,6 +32,24 @@ class Records implements Workload {
       );
     if (dice.chance(0.08)) return this.put(caller, `cold/${this.coldKeys++}`, undefined, wait);
     const key = dice.chance(0.9) ? dice.pick(this.hotKeys) : `cold/${dice.below(this.coldKeys)}`;
+    return this.actOn(caller, key, wait);
+  }
+
+  async finish(caller: Caller): Promise<void> {
+    await this.scan(caller, '', {});
+    await this.put(caller, this.context.dice.pick(this.hotKeys), undefined, {});
+  }
+
+  check(): string[] {
+    return checkRecords(this.context.history.operations.filter(({ store }) => store === this.name));
+  }
+
+  protected open({ client }: Caller): Store<string> {
+    return client.store(this.name);
+  }
+
+  protected actOn(caller: Caller, key: string, wait: WaitOptions): Promise<void> {
+    const { dice } = this.context;
     const lastSeen = this.versions.get(key);
     return dice.pick([
       () => this.get(caller, key, wait),
@@ -39,15 +59,6 @@ class Records implements Workload {
       () => this.put(caller, key, dice.pick([lastSeen, lastSeen, 0]), wait),
       () => this.delete(caller, key, dice.pick([lastSeen, undefined]), wait),
     ])();
-  }
-
-  async finish(caller: Caller): Promise<void> {
-    await this.scan(caller, '', {});
-    await this.put(caller, this.context.dice.pick(this.hotKeys), undefined, {});
-  }
-
-  check(): string[] {
-    return checkRecords(this.context.history.operations.filter(({ store }) => store === name));
   }
 
   private get(caller: Caller, key: string, wait: WaitOptions): Promise<void> {
@@ -65,7 +76,7 @@ class Records implements Workload {
     });
   }
 
-  private put(caller: Caller, key: string, ifVersion: number | undefined, wait: WaitOptions): Promise<void> {
+  protected put(caller: Caller, key: string, ifVersion: number | undefined, wait: WaitOptions): Promise<void> {
     const value = ++this.values;
     const condition = ifVersion === 0 ? { ifAbsent: true } : { ifVersion };
     return this.record(caller, { operation: 'put', key, value, ifVersion }, async (store) => {
@@ -81,21 +92,22 @@ class Records implements Workload {
     );
   }
 
-  private scan(caller: Caller, prefix: string, wait: WaitOptions): Promise<void> {
-    return this.record(caller, { operation: 'scan', key: prefix }, async (store) => {
+  protected scan(caller: Caller, prefix: string, wait: WaitOptions, query?: Query): Promise<void> {
+    return this.record(caller, { operation: 'scan', key: prefix, query }, async (store) => {
       const entries: ScannedEntry[] = [];
-      for await (const entry of store.scan({ ...wait, prefix })) entries.push({ key: entry.key, ...seen(entry) });
+      for await (const entry of store.scan({ ...wait, ...query, prefix })) entries.push(scanned(entry));
       return entries;
     });
   }
 
-  private async record(
-    { process, client }: Caller,
-    call: Omit<Call, 'process' | 'store'>,
+  protected async record(
+    caller: Caller,
+    call: Omit<WideCall, 'process' | 'store'>,
     run: (store: Store<string>) => Promise<unknown>,
   ): Promise<void> {
-    await this.context.history.record({ process, store: name, ...call }, () => run(client.store(name)));
+    const { process } = caller;
+    await this.context.history.record({ process, store: this.name, ...call }, () => run(this.open(caller)));
   }
 }
 
-export const recordsWorkload = (context: WorkloadContext): Workload => new Records(context);
+export const recordsWorkload = (context: WorkloadContext): Workload => new Records(context, 'records');
