@@ -14,7 +14,8 @@ export async function* scan<T>(table: Table, options: OrderedScanOptions | undef
   const { layout, access } = table;
   checkOptionNames(layout.kind === 'ordered' ? 'ordered scan' : 'scan', options);
   const { ranges, prefix } = layout.select(options);
-  const reverse = options?.reverse === true;
+  const reverse = options?.reverse ?? false;
+  if (typeof reverse !== 'boolean') throw invalid('reverse', 'true or false', reverse);
   const signal = options?.signal;
   let wanted = limitIn(options);
   const queue: { range: Range; page: Promise<ScanPage> }[] = [];

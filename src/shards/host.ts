@@ -193,6 +193,8 @@ export class ShardHost implements ReplicaHome {
     const before = replica.state;
     replica.state = state;
     replica.raft.reset(base, config);
+    // No lease rests on a member that has left, and its pledge would keep it in memory for as long as the leader lives.
+    if (!state) replica.raft.loseLeader();
     if (before) this.volumes.discard(before.volume, before);
     if (state) this.held.add(replica);
     else this.held.delete(replica);

@@ -40,6 +40,8 @@ export interface Leader {
 /** Gives one shard's writes their meaning. Every replica runs it, so its outcomes may depend on the log alone. */
 export interface Machine {
   apply(shard: ShardData, place: string, command: Uint8Array): Outcome;
+  /** Asked at the leader of an empty bucket. False while someone still needs what only this machine remembers. */
+  readonly mayRetire: boolean;
   /** Takes over what a retired neighbour saved. Versions up to `version` may have been given by either. */
   absorb(saved: Uint8Array, retired: Range & { readonly version: number }, version: number): void;
   /** What it keeps in memory. A copy for another replica, or for the other half of a split, may hold more. */

@@ -87,10 +87,13 @@ export class Sessions {
     this.horizon = Math.max(this.horizon, other.horizon);
     for (const theirs of other.sessions) {
       const ours = this.byId.get(theirs.id) ?? { ...theirs, results: [] };
-      const results = new Map([...ours.results, ...theirs.results].map((result) => [result.sequence, result]));
+      const floor = Math.max(ours.floor, theirs.floor);
+      // Without this, results would pile up along a chain of retirements until they fit in no message.
+      const open = [...ours.results, ...theirs.results].filter(({ sequence }) => sequence >= floor);
+      const results = new Map(open.map((result) => [result.sequence, result]));
       this.byId.set(theirs.id, {
         id: theirs.id,
-        floor: Math.max(ours.floor, theirs.floor),
+        floor,
         highestStamp: Math.max(ours.highestStamp, theirs.highestStamp),
         usedAt: Math.max(ours.usedAt, theirs.usedAt),
         results: [...results.values()].sort((a, b) => a.sequence - b.sequence),

@@ -1,19 +1,10 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { search } from '../../src/overlays/skip-graph/search.ts';
 import { linkTo } from '../../src/shards/buckets/links.ts';
+import { nextMove } from '../../src/shards/placement/plan.ts';
+import { defaultTuning } from '../../src/shards/tuning.ts';
 import { simulate } from '../../src/sim/mesh.ts';
-import { all, bucketsOf, keysOf, numbered, rows, tiny } from './support.ts';
-
-async function filled(seed, count, { nodes = 5, tuning = tiny } = {}) {
-  const mesh = await simulate({ nodes, seed, tuning });
-  const items = (await mesh.client()).ordered('items');
-  for (let from = 0; from < count; from += 50) {
-    await mesh.run(items.putMany(rows(from, from + 50)));
-    await mesh.runFor(200);
-  }
-  await mesh.runFor({ seconds: 3 });
-  return { mesh, items };
-}
+import { all, bucketsOf, filled, hammer, keysOf, numbered, rows, tiny } from './support.ts';
 
 test('ascending keys spread over the nodes, and deleting them leaves one bucket', async () => {
   const { mesh, items } = await filled(1, 1500);
@@ -130,15 +121,59 @@ test('a watched queue leaves no trail, and its watcher misses nothing', async ()
 test('a bucket splits under load that a split would divide, and not for one hot key', async () => {
   const tuning = { initialShards: 4, hotRequests: 500 };
   const { mesh, items } = await filled(6, 100, { nodes: 3, tuning });
-  const hammer = (keyFor) =>
-    mesh.run(async () => {
-      for (let turn = 0, until = mesh.world.now + 5000; mesh.world.now < until; turn++) {
-        await items.getMany(Array.from({ length: 20 }, (_, index) => keyFor(turn * 20 + index)));
-        await new Promise((resolve) => mesh.world.clock.after(20, resolve));
-      }
-    });
-  await hammer(() => numbered(50));
+  await hammer(mesh, () => items.get(numbered(50)));
   expect(bucketsOf(mesh, 'items')).toHaveLength(1);
-  await hammer((request) => numbered((request * 37) % 101));
+  // Most of these ask for the newest record, and would only pass through a bucket beyond the last key.
+  await hammer(mesh, (request) =>
+    request % 5 < 2 ? items.get(numbered(50)) : keysOf(items.scan({ reverse: true, limit: 1 })),
+  );
+  expect(bucketsOf(mesh, 'items')).toHaveLength(1);
+  await hammer(mesh, (request) => items.get(numbered((request * 37) % 101)));
   expect(new Set(bucketsOf(mesh, 'items').map(({ node }) => node.id)).size).toBeGreaterThan(1);
+});
+
+test('buckets spread their copies over zones, however many each node holds', () => {
+  const seat = (id, zone, held) => ({
+    peer: { id },
+    load: { state: 'active', zone, held, led: 9 },
+    awayMs: 0,
+    isCaughtUp: true,
+  });
+  const voters = [seat('a1', 'a', 30), seat('a2', 'a', 29), seat('b', 'b', 60)];
+  const situation = { leader: voters[0], voters, learners: [], outgoing: '', share: 1 };
+  expect(nextMove(situation, [seat('c', 'c', 60)], defaultTuning)).toMatchObject({
+    peer: { id: 'c' },
+    replaces: { id: 'a1' },
+  });
+});
+
+test('a warm operation is one request, and so is finding the head of a queue behind fresh deletions', async () => {
+  const { mesh, items } = await filled(7, 1000, { tuning: { initialShards: 4, bucketBytes: 8000 } });
+  await mesh.runFor({ seconds: 12 });
+  expect(bucketsOf(mesh, 'items').length).toBeGreaterThan(3);
+  await mesh.run(all(items.scan()));
+  const { rpc } = items.table.access.router.context;
+  const sent = [vi.spyOn(rpc, 'request'), vi.spyOn(rpc, 'notify')];
+  const messagesOf = async (operation) => {
+    for (const spy of sent) spy.mockClear();
+    await mesh.run(operation);
+    return sent.flatMap((spy) => spy.mock.calls).length;
+  };
+  for (const key of [5, 400, 999].map(numbered)) {
+    for (const operation of [
+      () => items.get(key),
+      () => items.put(key, 0),
+      () => items.floor(key),
+      () => items.ceiling(key),
+    ])
+      expect(await messagesOf(operation)).toBe(1);
+  }
+  await mesh.run(items.clear({ lt: numbered(40) }));
+  expect(await messagesOf(async () => expect((await items.ceiling('')).key).toBe(numbered(40)))).toBe(1);
+});
+
+test('keys that begin in many ways do not fill a bucket with sessions', async () => {
+  const { mesh, items } = await filled(8, 0, { nodes: 1, tuning: { initialShards: 4 } });
+  await mesh.run(items.putMany(Array.from({ length: 1296 }, (_, index) => [index.toString(36), 0])));
+  expect(bucketsOf(mesh, 'items')[0].replica.state.sessions.stored.sessions.length).toBeLessThanOrEqual(16);
 });

@@ -1,9 +1,11 @@
 import { encode } from '../../core/codec.ts';
 import type { Tasks } from '../../core/tasks.ts';
+import type { Page } from '../../shards/disk/volume.ts';
 import type { Leader, ShardView } from '../../shards/machine.ts';
-import { contains } from '../../shards/range.ts';
+import { contains, hashedSpace } from '../../shards/range.ts';
 import { command } from '../protocol.ts';
 import { expiriesEnd, expiriesFrom, readExpiryRow } from '../tables.ts';
+import { Calendar } from './calendar.ts';
 import { memoryOf } from './machine.ts';
 
 /** Small enough that applying one batch does not hold up the event loop. */
@@ -26,9 +28,11 @@ export class Expiry {
 
   private sweep(shard: ShardView, leader: Leader): Promise<void> {
     const memory = memoryOf(shard);
+    if (shard.space !== hashedSpace) memory.calendar ??= new Calendar(shard);
     return memory.raiseDueAt(async () => {
       for (let from: string | undefined = expiriesFrom(memory.dueAt); from !== undefined; ) {
-        const { entries, next } = await shard.read({ gte: from, lt: expiriesEnd }, batchRows);
+        const { entries, next }: Page = await (memory.calendar?.firstPage(leader.clockTime, batchRows) ??
+          shard.read({ gte: from, lt: expiriesEnd }, batchRows));
         const now = Math.max(leader.clockTime, shard.time);
         const rows = entries.map(([row]) => ({ row, ...readExpiryRow(row) }));
         // The other half of a split may share the volume.

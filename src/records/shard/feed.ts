@@ -50,6 +50,8 @@ export class Feed {
   readonly bridges: Bridge[];
   private agedBridges = 0;
   readonly listeners = new Set<(change: RecordChange) => void>();
+  /** At the leader: the version that each cursor had reached when it was last answered, until it asks again. */
+  readonly away = new Map<string, number>();
   private readonly changes: RecordChange[] = [];
   /** The last version when `age` last ran. */
   private agedAt = 0;
@@ -63,6 +65,14 @@ export class Feed {
 
   private get last(): number {
     return Math.max(this.changes.at(-1)?.version ?? 0, this.floor);
+  }
+
+  /** Whether a watcher may yet come for these changes. With none waiting here, it may not have heard of a split. */
+  get isAwaited(): boolean {
+    const { last } = this;
+    return (
+      this.changes.length > 0 && (this.listeners.size === 0 || [...this.away.values()].some((seen) => seen < last))
+    );
   }
 
   add({ place, version, value }: RecordChange): void {
@@ -92,6 +102,8 @@ export class Feed {
   age(): void {
     this.drop(this.firstAfter(this.agedAt));
     this.agedAt = this.last;
+    for (const [cursor, seen] of this.away)
+      if (seen < this.floor || this.changes.length === 0) this.away.delete(cursor);
     for (const { upTo } of this.bridges.splice(0, this.agedBridges)) this.floor = Math.max(this.floor, upTo);
     this.agedBridges = this.bridges.length;
   }

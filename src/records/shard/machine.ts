@@ -29,6 +29,10 @@ export class RecordMachine implements Machine {
     this.memory = new RecordMemory(saved);
   }
 
+  get mayRetire(): boolean {
+    return ![...this.memory.feeds.values()].some((feed) => feed.isAwaited);
+  }
+
   save(forCopy: boolean): Uint8Array {
     return this.memory.save(forCopy);
   }

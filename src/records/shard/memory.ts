@@ -1,6 +1,8 @@
 import { array, decode, encode, float64, string, struct } from '../../core/codec.ts';
-import type { Range } from '../../shards/range.ts';
+import { placeIn } from '../../shards/disk/volume.ts';
+import { contains, type Range } from '../../shards/range.ts';
 import { type ClaimState, claimFields } from '../protocol.ts';
+import type { Calendar } from './calendar.ts';
 import { Feed, type SavedFeed, savedFeeds } from './feed.ts';
 
 export interface Claim extends ClaimState {
@@ -23,6 +25,8 @@ export class RecordMemory {
   readonly feeds = new Map<string, Feed>();
   /** No record expires before this. It is a bound and not a fact, so it may differ between replicas. */
   dueAt = Number.POSITIVE_INFINITY;
+  /** For a bucket, once this replica has had to expire a record as its leader. */
+  calendar: Calendar | undefined;
   /** The earliest expiry that was set since the leader began to look for the next one. */
   private dueSinceLook = Number.POSITIVE_INFINITY;
 
@@ -42,6 +46,8 @@ export class RecordMemory {
 
   /** Lets the watchers of a retired bucket carry on here. Its claims end, which only costs a load its storing. */
   absorb(theirs: RecordMemory, { start, end, version }: Range & { version: number }, upTo: number): void {
+    // These are left from before the split, and know nothing of the writes that have ended them since.
+    for (const key of this.claims.keys()) if (contains({ start, end }, placeIn(key))) this.claims.delete(key);
     for (const table of new Set([...this.feeds.keys(), ...theirs.feeds.keys()])) {
       const retired = theirs.feeds.get(table);
       const feed = this.feeds.get(table) ?? new Feed({ until: 0, floor: upTo, changes: [], bridges: [] });

@@ -4,7 +4,7 @@ import { positionDigits } from '../../core/ids.ts';
 import { limits } from '../../core/limits.ts';
 import type { Tasks } from '../../core/tasks.ts';
 import type { Leader, ShardView } from '../../shards/machine.ts';
-import { earlier } from '../../shards/range.ts';
+import { earlier, hashedSpace } from '../../shards/range.ts';
 import { command, type PollAnswer, type PollRequest, type RecordChange } from '../protocol.ts';
 import { type Feed, feedLeaseMs, sizeOf } from './feed.ts';
 import { memoryOf } from './machine.ts';
@@ -23,6 +23,16 @@ export class Polls {
   constructor(private readonly tasks: Tasks) {}
 
   async poll(shard: ShardView, request: PollRequest, leader: Leader): Promise<Omit<PollAnswer, 'shard'>> {
+    const away = shard.space === hashedSpace ? undefined : memoryOf(shard).feeds.get(request.table)?.away;
+    const cursor = `${request.watcher} ${request.place}`;
+    away?.delete(cursor);
+    const answer = await this.answer(shard, request, leader);
+    // Only after changes does the next poll wait for the watcher's consumer.
+    if (answer.changes.length > 0) away?.set(cursor, answer.upTo);
+    return answer;
+  }
+
+  private async answer(shard: ShardView, request: PollRequest, leader: Leader): Promise<Omit<PollAnswer, 'shard'>> {
     const { table, place, prefix } = request;
     const { feeds } = memoryOf(shard);
     if ((feeds.get(table)?.until ?? 0) < Math.max(leader.clockTime, shard.time) + feedLeaseMs / 2) {

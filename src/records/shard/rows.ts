@@ -1,6 +1,7 @@
 import { decode, encode, uint } from '../../core/codec.ts';
 import { keyOf } from '../../shards/disk/volume.ts';
 import type { ShardData, ShardView } from '../../shards/machine.ts';
+import { hashedSpace } from '../../shards/range.ts';
 import { type StoredRecord, storedRecord } from '../protocol.ts';
 import { expiryRow, fenceKey } from '../tables.ts';
 import type { RecordMemory } from './memory.ts';
@@ -86,15 +87,22 @@ export class Row {
     const { shard, key } = this;
     shard.set(key, encode(storedRecord, record));
     if ((before?.expiresAt ?? 0) === record.expiresAt) return;
-    if (before?.expiresAt) shard.set(expiryRow(before.expiresAt, key), undefined);
+    if (before?.expiresAt) this.index(before.expiresAt, undefined);
     if (record.expiresAt === 0) return;
-    shard.set(expiryRow(record.expiresAt, key), noBytes);
+    this.index(record.expiresAt, noBytes);
     this.memory.noteExpiry(record.expiresAt);
+  }
+
+  private index(expiresAt: number, value: Uint8Array | undefined): void {
+    const row = expiryRow(expiresAt, this.key);
+    if (this.shard.space === hashedSpace) this.shard.set(row, value);
+    else if (value) this.memory.calendar?.add(row);
+    else this.memory.calendar?.delete(row);
   }
 
   private erase({ expiresAt }: StoredRecord): void {
     this.shard.set(this.key, undefined);
-    if (expiresAt !== 0) this.shard.set(expiryRow(expiresAt, this.key), undefined);
+    if (expiresAt !== 0) this.index(expiresAt, undefined);
     this.record = undefined;
     this.announce(this.shard.nextVersion(), undefined);
   }

@@ -5,7 +5,7 @@ import type { Ask } from '../../overlays/skip-graph/links.ts';
 import { search } from '../../overlays/skip-graph/search.ts';
 import { type Descriptor, isOlder } from '../routing/descriptor.ts';
 import type { Router } from '../routing/router.ts';
-import { type BucketLink, bareLink, linkTo, questionMethod } from './links.ts';
+import { type BucketLink, firstOf, linkTo, questionMethod } from './links.ts';
 
 /** A search goes round a bucket that takes longer than this, as one does during a failover. */
 const stepTimeoutMs = 1000;
@@ -54,7 +54,7 @@ export class BucketFinder {
           if (answer?.kind === 'described') router.routes.learn([answer.self.seen]);
           return answer;
         };
-        const found = await search(learning, near.map(linkTo), async () => bareLink(space, first, ''), place);
+        const found = await search(learning, near.map(linkTo), firstOf({ space, first }), place);
         return found ? [found.bucket.seen] : [];
       },
     });

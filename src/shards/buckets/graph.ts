@@ -9,7 +9,7 @@ import type { Descriptor } from '../routing/descriptor.ts';
 import type { ShardService } from '../service.ts';
 import type { ShardState } from '../shard-state.ts';
 import type { BucketFinder } from './finder.ts';
-import { type BucketLink, bareLink, linkTo, questionMethod } from './links.ts';
+import { type BucketLink, bareLink, firstOf, linkTo, questionMethod } from './links.ts';
 
 /** A bucket checks its links again soon after they changed, and ever more seldom while they do not. */
 const minRepairMs = 1000;
@@ -69,7 +69,7 @@ export class BucketGraph {
       if (replica.state === state) ground = groundOf(replica, state);
       return ground;
     };
-    const node = new SkipNode(readGround, this.finder.ask, async () => bareLink(state.space, state.first, ''));
+    const node = new SkipNode(readGround, this.finder.ask, firstOf(state));
     const vertex = { node, leadership: raft.leadership, isInserted: false, pauseMs: minRepairMs, dueAt: 0 };
     this.vertices.set(replica, vertex);
     return vertex;

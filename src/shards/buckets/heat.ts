@@ -1,3 +1,4 @@
+import { afterAll } from '../range.ts';
 import type { Replica } from '../replica.ts';
 
 export const heatWindowMs = 2000;
@@ -44,11 +45,11 @@ export class Heat {
    */
   divider(replica: Replica): string | undefined {
     const samples = this.last.get(replica)?.samples ?? [];
-    this.last.delete(replica);
     const half = samples.length >> 1;
     const at = samples.slice(0, half).sort()[half >> 1];
     const recent = samples.slice(half);
     const below = at === undefined ? 0 : recent.filter((place) => place < at).length / recent.length;
-    return below >= 0.25 && below <= 0.75 ? at : undefined;
+    // Such a place is where reverse scans begin. They would only pass through the new bucket on their way.
+    return below >= 0.25 && below <= 0.75 && !at?.endsWith(afterAll) ? at : undefined;
   }
 }

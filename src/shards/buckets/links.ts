@@ -1,6 +1,13 @@
 import { type Codec, optional, string, struct, uint } from '../../core/codec.ts';
 import type { Peer } from '../../core/ids.ts';
-import { type Answer, answerCodec, type Link, type Question, questionCodec } from '../../overlays/skip-graph/links.ts';
+import {
+  type Answer,
+  answerCodec,
+  type First,
+  type Link,
+  type Question,
+  questionCodec,
+} from '../../overlays/skip-graph/links.ts';
 import { type Descriptor, descriptor } from '../routing/descriptor.ts';
 import { type Addressed, shardMethod } from '../routing/protocol.ts';
 
@@ -16,6 +23,10 @@ export function linkTo(seen: Descriptor): BucketLink {
 /** For a bucket of which little is known. Any real descriptor outranks it. */
 export function bareLink(space: string, id: number, start: string, voters: Peer[] = []): BucketLink {
   return linkTo({ shard: id, space, start, end: `${start}\0`, epoch: 0, term: 0, voters, leader: '' });
+}
+
+export function firstOf({ space, first }: { space: string; first: number }): First<BucketLink> {
+  return async () => bareLink(space, first, '');
 }
 
 const link: Codec<BucketLink> = struct<BucketLink>({ id: uint, start: string, seen: descriptor });

@@ -2,7 +2,7 @@ import { nothing } from '../../core/codec.ts';
 import { unanswered, WeftnetError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
 import type { Runtime } from '../../core/tasks.ts';
-import { search } from '../../overlays/skip-graph/search.ts';
+import { search, searchBelow } from '../../overlays/skip-graph/search.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
 import { keyOf } from '../disk/volume.ts';
 import type { ShardHost } from '../host.ts';
@@ -16,7 +16,7 @@ import { type Estate, estate, type ShardState } from '../shard-state.ts';
 import type { BucketFinder } from './finder.ts';
 import type { BucketGraph } from './graph.ts';
 import type { Heat } from './heat.ts';
-import { type BucketLink, bareLink } from './links.ts';
+import { firstOf } from './links.ts';
 
 type AbsorbRequest = Addressed & { estate: Estate };
 
@@ -28,10 +28,12 @@ const maxAtOnce = 4;
 const absorbTimeoutMs = 3000;
 const leaderlessForMs = 10_000;
 
-interface Watch {
-  version: number;
+/** A time in which no record of a bucket has changed. */
+interface Rest {
+  readonly version: number;
   since: number;
-  isChecked: boolean;
+  /** When it was found not to be empty. A split can empty it with no write. */
+  neededInEpoch: number;
 }
 
 /**
@@ -39,7 +41,7 @@ interface Watch {
  * absorbs it through its own; then its members drop it. Any later leader takes up the work from the frozen state.
  */
 export class Retirement {
-  private readonly watches = new WeakMap<Replica, Watch>();
+  private readonly rests = new WeakMap<Replica, Rest>();
   private readonly busy = new Set<Replica>();
   private leaderless = new Set<Replica>();
 
@@ -70,32 +72,41 @@ export class Retirement {
   }
 
   /** Once for each state in which the bucket comes to rest. */
-  private isDue(replica: Replica, { version }: ShardState): boolean {
+  private isDue(replica: Replica, { version, epoch, machine }: ShardState): boolean {
     const now = this.runtime.clock.now();
     const { retireAfterMs, hotRequests } = this.host.tuning;
-    const watch = this.watches.get(replica);
-    if (watch?.version !== version) this.watches.set(replica, { version, since: now, isChecked: false });
-    if (watch?.version !== version || watch.isChecked || now - watch.since < retireAfterMs) return false;
-    return this.busy.size < maxAtOnce && this.heat.perSecond(replica) < hotRequests / 8;
+    const rest = this.rests.get(replica);
+    if (rest?.version !== version) this.rests.set(replica, { version, since: now, neededInEpoch: 0 });
+    if (rest?.version !== version || rest.neededInEpoch === epoch || now - rest.since < retireAfterMs) return false;
+    return this.busy.size < maxAtOnce && this.heat.perSecond(replica) < hotRequests / 8 && machine.mayRetire;
   }
 
   private async freezeIfEmpty(replica: Replica, state: ShardState): Promise<void> {
     const { raft } = replica;
     const { commit } = raft;
-    const { version, space, start, end } = state;
+    const { epoch, space, start, end } = state;
+    const rest = this.rests.get(replica) as Rest;
+    // Well below half of the size at which a bucket splits, or fences alone could be split off and absorbed for ever.
+    const maxBytes = Math.min(limits.pageBytes, this.host.tuning.bucketBytes / 4);
     const records = await state.read({ gte: keyOf(space, start), lt: keyOf(space, end) }, 1);
-    const mayGo = records.entries.length === 0 && (await rowsOf(state, space)) !== undefined;
-    const watch = this.watches.get(replica);
-    if (!mayGo && watch?.version === version) watch.isChecked = true;
+    if (records.entries.length > 0 || !(await rowsOf(state, maxBytes))) {
+      rest.neededInEpoch = epoch;
+      return;
+    }
+    // Freezing next to a bucket that cannot absorb it would put this range out of service too.
+    const neighbour = this.graph.nodeOf(replica)?.neighbours().left[0];
+    if (!(await searchBelow(this.finder.ask, neighbour ? [neighbour] : [], firstOf(state), start))) {
+      rest.since = this.runtime.clock.now();
+      return;
+    }
     // The entry follows the state that was read directly, so the bucket is still empty when it is applied.
-    if (mayGo && replica.state === state && raft.log.lastIndex === commit && raft.leadership?.isSettled)
-      replica.proposeFreeze();
+    if (replica.state === state && raft.log.lastIndex === commit && raft.leadership?.isSettled) replica.proposeFreeze();
   }
 
   private async retire(replica: Replica, state: ShardState): Promise<void> {
     const members = membersOf(replica.raft.config);
     const node = this.graph.nodeOf(replica);
-    const rows = await rowsOf(state, state.space);
+    const rows = await rowsOf(state, Number.POSITIVE_INFINITY);
     // The rows of a replica that has been dropped meanwhile may be half deleted.
     if (!rows || replica.state !== state) return;
     const request = {
@@ -128,21 +139,23 @@ export class Retirement {
     for (const replica of this.leaderless) {
       const { state } = replica;
       if (!state || !before.has(replica)) continue;
-      const first = async (): Promise<BucketLink> => bareLink(state.space, state.first, '');
-      const found = await search(this.finder.ask, [], first, state.start).catch(unanswered);
+      const found = await search(this.finder.ask, [], firstOf(state), state.start).catch(unanswered);
       if (found && found.bucket.id !== replica.shard) this.host.retire(replica);
     }
   }
 }
 
-/** What a bucket holds besides records; nothing if it has a record, or more rows than one entry should carry. */
-async function rowsOf({ volume, start, end }: ShardState, table: string): Promise<Estate['rows'] | undefined> {
+/** What a bucket holds besides records; nothing if it has a record, or too much else. */
+async function rowsOf(
+  { volume, space, start, end }: ShardState,
+  maxBytes: number,
+): Promise<Estate['rows'] | undefined> {
   const rows: Estate['rows'] = [];
   let bytes = 0;
   for await (const page of volume.pages({ start, end })) {
     for (const [key, value] of page) {
       bytes += key.length + value.length;
-      if (key.startsWith(keyOf(table, '')) || bytes > 4 * limits.pageBytes) return undefined;
+      if (key.startsWith(keyOf(space, '')) || bytes > maxBytes) return undefined;
       rows.push({ key, value });
     }
   }

@@ -50,8 +50,15 @@ export class Volume {
   }
 
   /** One page in key order. No value in it is older than this call. */
-  read(range: KeyRange, limit: number = pageSize.limit, reverse = false): Promise<Page> {
-    return this.readMerged(this.storage, this.overlay(range), range, Math.min(limit, pageSize.limit), reverse);
+  async read(range: KeyRange, limit: number = pageSize.limit, reverse = false): Promise<Page> {
+    const overlay = this.overlay(range);
+    const wanted = Math.min(limit, pageSize.limit);
+    for (let rest = range, fetched = wanted; ; fetched = Math.min(16 * fetched, pageSize.limit)) {
+      const page = await this.readMerged(this.storage, overlay, rest, reverse, wanted, fetched);
+      if (page.entries.length > 0 || page.next === undefined) return page;
+      // All that was fetched has been deleted since the checkpoint, as at the head of a queue.
+      rest = reverse ? { gte: rest.gte, lt: page.next } : { gte: page.next, lt: rest.lt };
+    }
   }
 
   /** Everything that a shard with this range holds, in all tables, exactly as it is now. Read it at once. */
@@ -60,7 +67,7 @@ export class Volume {
     const overlay = this.overlay({ gte: '', lt: afterAll });
     try {
       for (let from: string | undefined = ''; from !== undefined; ) {
-        const page: Page = await this.readMerged(snapshot, overlay, { gte: from, lt: afterAll }, pageSize.limit, false);
+        const page: Page = await this.readMerged(snapshot, overlay, { gte: from, lt: afterAll }, false);
         yield page.entries.filter(([key]) => contains(range, placeIn(key)));
         from = page.next && skipInto(range, page.next);
       }
@@ -92,15 +99,16 @@ export class Volume {
     view: StorageView,
     overlay: Unsaved,
     range: KeyRange,
-    limit: number,
     reverse: boolean,
+    limit: number = pageSize.limit,
+    fetched = limit,
   ): Promise<Page> {
     const { prefix } = this;
     const stored = await view.read({
       gte: prefix + range.gte,
       lt: prefix + range.lt,
       reverse,
-      limit,
+      limit: fetched,
       maxBytes: pageSize.maxBytes,
     });
     const all = stored.entries.map(([key, value]): StoredEntry => [key.slice(prefix.length), value]);

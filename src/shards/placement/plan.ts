@@ -33,6 +33,9 @@ export type Step =
   | { readonly kind: 'handOver'; readonly peer: Peer; readonly forBalance: boolean }
   | { readonly kind: 'add'; readonly peer: Peer; readonly replaces: Peer | undefined; readonly forBalance: boolean };
 
+/** Outweighs any load, also one that is a count of buckets. */
+const decisive = 2 ** 24;
+
 const wait: Step = { kind: 'wait' };
 const isAway = (seat: Seat): boolean => seat.awayMs >= leaseMs;
 const isActive = (seat: Seat): seat is Seat & Candidate => !isAway(seat) && seat.load?.state === 'active';
@@ -111,7 +114,7 @@ function isLost(seat: Seat, tuning: Tuning): boolean {
 
 function heirIn({ leader, voters, outgoing }: Situation): Candidate | undefined {
   const fit = voters.filter((seat) => seat !== leader && seat.isCaughtUp).filter(isActive);
-  const rank = ({ peer, load }: Candidate): number => load.led + (peer.id === outgoing ? 1 : 0);
+  const rank = ({ peer, load }: Candidate): number => load.led + (peer.id === outgoing ? decisive : 0);
   return fit.sort((a, b) => rank(a) - rank(b))[0];
 }
 
@@ -126,6 +129,6 @@ function sharesZone(seat: Seat, seats: readonly Seat[]): boolean {
 }
 
 function leastWanted(voters: readonly Seat[]): Seat {
-  const rank = (seat: Seat): number => (seat.load?.held ?? 0) + (sharesZone(seat, voters) ? 2 : 0);
+  const rank = (seat: Seat): number => (seat.load?.held ?? 0) + (sharesZone(seat, voters) ? decisive : 0);
   return voters.reduce((worst, seat) => (rank(seat) > rank(worst) ? seat : worst));
 }

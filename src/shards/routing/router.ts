@@ -9,6 +9,9 @@ import type { Addressed, ShardMethod } from './protocol.ts';
 import { type RouteSource, Routes } from './routes.ts';
 import { Session, WriteOperation } from './write-operation.ts';
 
+/** Users' keys begin in thousands of ways, which may all lie in one bucket and would overflow its sessions. */
+const keyedSessionBits = 0x0303;
+
 /**
  * Takes reads and writes to the leader of their shard. `finish` turns the answer into the caller's result, which
  * saves the hot path a second promise.
@@ -17,7 +20,10 @@ export class Router {
   /** One for each pair of leading characters, so that a write stuck on one shard makes few others remember results. */
   private readonly sessions = new Map<number, Session>();
 
-  private constructor(readonly context: OperationContext) {}
+  private constructor(
+    readonly context: OperationContext,
+    private readonly sessionBits = 0xffff,
+  ) {}
 
   /** For the hashed space. `find` asks the directory about a place. */
   static create(runtime: Runtime, rpc: Rpc, find: (place: string) => Promise<Descriptor[]>): Router {
@@ -35,7 +41,7 @@ export class Router {
 
   /** The same caller, on other routes. */
   over(source: RouteSource): Router {
-    return new Router({ ...this.context, routes: new Routes(this.context.runtime.tasks, source) });
+    return new Router({ ...this.context, routes: new Routes(this.context.runtime.tasks, source) }, keyedSessionBits);
   }
 
   get routes(): Routes {
@@ -72,7 +78,7 @@ export class Router {
   }
 
   private sessionOf(place: string): Session {
-    const key = (place.charCodeAt(0) << 8) | place.charCodeAt(1);
+    const key = ((place.charCodeAt(0) << 8) | place.charCodeAt(1)) & this.sessionBits;
     let session = this.sessions.get(key);
     if (!session) {
       session = new Session(this.context.runtime.random);
