@@ -14,6 +14,7 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
   put: () => import('./commands/put.ts'),
   get: () => import('./commands/get.ts'),
   delete: () => import('./commands/delete.ts'),
+  scan: () => import('./commands/scan.ts'),
   import: () => import('./commands/import.ts'),
   export: () => import('./commands/export.ts'),
   add: () => import('./commands/add.ts'),

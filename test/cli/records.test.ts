@@ -126,3 +126,42 @@ test.each(['jsonl', 'csv'])('an export as %s is restored by import', async (form
   expect((await box.run(['import', format, `mixed.${format}`])).code).toBe(0);
   expect(await contentOf(format)).toEqual(new Map(values.map((value, index) => [`k${index}`, value])));
 });
+
+test('an ordered collection is made, scanned, changed, exported and restored', async () => {
+  save('days.csv', 'Day,n\n31/01/2024,1\n01/02/2024,2\n09/12/2023,3\n15/02/2024,4\n');
+  await box.run(['import', 'days', 'days.csv', '--key', 'Day:date', '--ordered']);
+  await box.run(['put', 'days', '2024-02-02\nlate', 'text']);
+  await box.run(['delete', 'days', '2024-02-15']);
+  const scan = async (...flags) => (await box.run(['scan', 'days', ...flags])).stdout;
+  const [prefixed, newest, between, value, exported] = await Promise.all([
+    scan('--prefix', '2024-02'),
+    scan('--lt', '2024-02', '--reverse', '--limit', '1', '--json'),
+    scan('--gt', '2023-12-09', '--lte', '2024-02-01'),
+    box.run(['get', 'days', '2024-02-02\nlate']),
+    box.run(['export', 'days']),
+  ]);
+  expect(prefixed).toBe('2024-02-01\t{"Day":"01/02/2024","n":"2"}\n"2024-02-02\\nlate"\t"text"\n');
+  expect(JSON.parse(newest)).toEqual({ key: '2024-01-31', value: { Day: '31/01/2024', n: '1' } });
+  expect(between.match(/^\S+/gm)).toEqual(['2024-01-31', '2024-02-01']);
+  expect(value.stdout).toBe('text\n');
+
+  expect(exported.stderr).toContain('--ordered');
+  save('days.jsonl', exported.stdout);
+  await box.run(['import', 'days-again', 'days.jsonl', '--ordered']);
+  expect((await box.run(['scan', 'days-again', '--json'])).stdout).toBe(exported.stdout);
+});
+
+test('a hashed store is scanned by prefix, and refuses what needs an order', async () => {
+  await client.store('plain').putMany(['a/1', 'a/2', 'b/1'].map((key) => [key, 0]));
+  const [limited, bounded, reordered, unused] = await Promise.all([
+    box.run(['scan', 'plain', '--prefix', 'a/', '--limit', '1']),
+    box.run(['scan', 'plain', '--gt', 'a']),
+    box.run(['put', 'plain', 'c', 'text', '--ordered']),
+    box.run(['scan', 'unused', '--gt', 'a']),
+  ]);
+  expect(limited.stdout).toMatch(/^a\/[12]\t0\n$/);
+  expect(bounded).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('--ordered') });
+  expect(reordered).toMatchObject({ code: 2, stderr: expect.stringContaining('already a hashed store') });
+  expect(unused).toMatchObject({ code: 0, stdout: '', stderr: expect.stringContaining('no records') });
+  expect(await client.kindOf('unused')).toBeUndefined();
+});

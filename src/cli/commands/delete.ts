@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { withClient } from '../client.ts';
 import { noSuchRecord } from '../exit.ts';
 import { type MeshFlags, meshCommand, wholeNumber } from '../flags.ts';
 import { printResult } from '../output.ts';
+import { withStore } from '../stores.ts';
 
 interface DeleteFlags extends MeshFlags {
   ifVersion?: number;
@@ -17,7 +17,7 @@ export const command: Command = meshCommand('delete', 'Delete a record', [
   .option('--if-version <version>', 'only if the record has this version', wholeNumber)
   .action(async (name: string, key: string, flags: DeleteFlags): Promise<void> => {
     const { ifVersion } = flags;
-    const deleted = await withClient(flags, (client, wait) => client.store(name).delete(key, { ...wait, ifVersion }));
+    const deleted = await withStore(name, flags, (store, wait) => store.delete(key, { ...wait, ifVersion }));
     if (!deleted) throw noSuchRecord(name, key);
     await printResult(flags, { deleted }, `Deleted "${key}" from "${name}".`);
   });

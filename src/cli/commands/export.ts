@@ -1,21 +1,24 @@
 import { type Command, Option } from 'commander';
 import type { Entry } from '../../records/types.ts';
-import { withClient } from '../client.ts';
 import { badInput } from '../exit.ts';
 import { type MeshFlags, meshCommand } from '../flags.ts';
 import { note, writeAll } from '../output.ts';
 import { type OnProgress, withProgress } from '../progress.ts';
 import { exportFormats } from '../rows/export-formats.ts';
+import { withStore } from '../stores.ts';
 
 interface ExportFlags extends MeshFlags {
   format: keyof typeof exportFormats;
   prefix?: string;
 }
 
-async function exportStore(name: string, flags: ExportFlags, onProgress?: OnProgress): Promise<number> {
+async function exportStore(
+  name: string,
+  flags: ExportFlags,
+  onProgress?: OnProgress,
+): Promise<{ count: number; isOrdered: boolean }> {
   let count = 0;
-  await withClient(flags, (client, wait) => {
-    const store = client.store(name);
+  const isOrdered = await withStore(name, flags, async (store, wait, kind) => {
     async function* scan(): AsyncGenerator<Entry<unknown>> {
       count = 0;
       for await (const entry of store.scan({ ...wait, prefix: flags.prefix })) {
@@ -24,9 +27,10 @@ async function exportStore(name: string, flags: ExportFlags, onProgress?: OnProg
         yield entry;
       }
     }
-    return writeAll(exportFormats[flags.format](scan));
+    await writeAll(exportFormats[flags.format](scan));
+    return kind === 'ordered';
   });
-  return count;
+  return { count, isOrdered };
 }
 
 export const command: Command = meshCommand('export', 'Print every record, in a form that "import" restores', [
@@ -41,8 +45,9 @@ export const command: Command = meshCommand('export', 'Print every record, in a 
     if (flags.json && !flags.format.startsWith('json'))
       throw badInput(`Choose either --json or --format ${flags.format}.`);
     // A bar would get mixed up with records that go to the same terminal.
-    const count = await (process.stdout.isTTY
+    const { count, isOrdered } = await (process.stdout.isTTY
       ? exportStore(name, flags)
       : withProgress('Records read', (onProgress) => exportStore(name, flags, onProgress)));
     if (count === 0) note(`"${name}" has no records${flags.prefix ? ' with that prefix' : ''}.`);
+    else if (isOrdered) note(`"${name}" is an ordered collection. To restore it as one, import it with --ordered.`);
   });

@@ -1,9 +1,9 @@
 import type { Command } from 'commander';
-import { withClient } from '../client.ts';
 import { noSuchRecord } from '../exit.ts';
 import { type MeshFlags, meshCommand } from '../flags.ts';
 import { toJson } from '../json-form.ts';
 import { print, write, writeRaw } from '../output.ts';
+import { withStore } from '../stores.ts';
 
 interface GetFlags extends MeshFlags {
   entry?: boolean;
@@ -25,7 +25,7 @@ export const command: Command = meshCommand('get', "Print a record's value", [
   .argument('<key>', "the record's key")
   .option('--entry', 'print the key, the value and the version, as JSON')
   .action(async (name: string, key: string, flags: GetFlags): Promise<void> => {
-    const entry = await withClient(flags, (client, wait) => client.store(name).getEntry(key, wait));
+    const entry = await withStore(name, flags, (store, wait) => store.getEntry(key, wait));
     if (!entry) throw noSuchRecord(name, key);
     const shown = flags.entry ? entry : entry.value;
     await (flags.json ? print(toJson(shown)) : printValue(shown));

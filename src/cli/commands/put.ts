@@ -2,13 +2,13 @@ import { buffer, text } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
 import { WeftnetError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
-import { withClient } from '../client.ts';
-import { type MeshFlags, meshCommand, wholeNumber } from '../flags.ts';
+import { meshCommand, wholeNumber } from '../flags.ts';
 import { fromJson } from '../json-form.ts';
 import { note, printResult } from '../output.ts';
+import { orderedFlag, type StoreFlags, withStore } from '../stores.ts';
 import { decode, encodingFlag, longNumbersFlag, maxInputChars, type ReadFlags } from '../text.ts';
 
-interface PutFlags extends MeshFlags, ReadFlags {
+interface PutFlags extends StoreFlags, ReadFlags {
   type: 'text' | 'json' | 'bytes';
   ifVersion?: number;
   ifAbsent?: boolean;
@@ -40,6 +40,7 @@ export const command: Command = meshCommand('put', 'Store a record', [
   'weftnet put users ada "Ada Lovelace"',
   `weftnet put users ada '{"born":1815}' --type json`,
   'weftnet put avatars ada --type bytes < ada.png',
+  'weftnet put news 2024-01-31/launch "We are live" --ordered',
 ])
   .argument('<name>', 'the store')
   .argument('<key>', "the record's key")
@@ -47,13 +48,14 @@ export const command: Command = meshCommand('put', 'Store a record', [
   .addOption(new Option('--type <type>', 'what the value is').choices(['text', 'json', 'bytes']).default('text'))
   .option('--if-version <version>', 'only if the record has this version', wholeNumber)
   .addOption(new Option('--if-absent', 'only if there is no such record').conflicts('ifVersion'))
+  .addOption(orderedFlag)
   .addOption(encodingFlag)
   .addOption(longNumbersFlag)
   .action(async (name: string, key: string, given: string | undefined, flags: PutFlags): Promise<void> => {
     const { ifVersion, ifAbsent } = flags;
     const value = await readValue(given, flags);
-    const { version } = await withClient(flags, (client, wait) =>
-      client.store(name).put(key, value, { ...wait, ifVersion, ifAbsent }),
+    const { version } = await withStore(name, flags, (store, wait) =>
+      store.put(key, value, { ...wait, ifVersion, ifAbsent }),
     );
     await printResult(flags, { version }, `Stored "${key}" in "${name}" as version ${version}.`);
   });

@@ -10,6 +10,7 @@ import type { CheckedFile } from '../rows/checked-file.ts';
 import { load } from '../rows/load.ts';
 import type { DemoMesh } from './demo-mesh.ts';
 import { addLargeFile, compareLargeFile } from './large-file.ts';
+import { queryRange } from './range-query.ts';
 
 export interface DemoData {
   readonly file: CheckedFile;
@@ -30,6 +31,8 @@ export interface Outcome {
   readonly readMs: number;
   /** Of the file that was fetched after the kill, and found equal. */
   readonly fileBytes: number;
+  /** The keys that the range query gave. */
+  readonly scanned: string[];
 }
 
 const nodeCount = 5;
@@ -94,7 +97,11 @@ export async function surviveCrash(
     startMs = performance.now();
     await compareLargeFile(client.files, id, signal);
     await narrate(`6. Fetched the file and found it equal: ${transferredText(size, startMs)}.`);
-    return { pids, killedPid, rows: file.records, equal, loadMs, readMs, fileBytes: size };
+    const { stored, gte, keys } = await queryRange(file, client.ordered('demo-in-order'), signal);
+    await narrate(
+      `7. Stored ${counted(stored, noun)} in an ordered collection, and scanned from "${gte}" on:\n   ${keys.join(', ')}`,
+    );
+    return { pids, killedPid, rows: file.records, equal, loadMs, readMs, fileBytes: size, scanned: keys };
   } finally {
     await client.close();
   }
