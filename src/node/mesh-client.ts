@@ -11,6 +11,8 @@ import type { Tapestry } from '../overlays/tapestry/tapestry.ts';
 import { Caller } from '../ownership/caller.ts';
 import type { OwnerLookup } from '../ownership/types.ts';
 import { Catalogue } from '../records/catalogue.ts';
+import { Borrowed } from '../records/copies/borrowed.ts';
+import { HotReads } from '../records/copies/hot-reads.ts';
 import { keyBytes } from '../records/keys.ts';
 import { Names } from '../records/names.ts';
 import type { Access } from '../records/table.ts';
@@ -37,6 +39,7 @@ const graceMs = 3000;
 export class MeshClient implements WeftnetClient {
   readonly router: Router;
   readonly runtime: Runtime;
+  readonly hotReads: HotReads;
   readonly ring: WeftnetClient['ring'] = {
     successor: async (key, options) => {
       keyBytes(key);
@@ -68,10 +71,12 @@ export class MeshClient implements WeftnetClient {
       gateway((member) => rpc.call(member, findMethod, place));
     this.router = Router.create(this.runtime, rpc, askDirectory);
     this.finder = new BucketFinder(this.router, askDirectory);
+    this.hotReads = new HotReads(this.runtime, new Borrowed(this.runtime, rpc));
     const access: Access = {
       runtime: this.runtime,
       router: this.router,
       names: new Names(this.router),
+      hotReads: this.hotReads,
       finder: this.finder,
       gate: this.gate,
       hold: (call) => {

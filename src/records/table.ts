@@ -8,6 +8,7 @@ import type { Outcome } from '../shards/machine.ts';
 import { justBelow, type Range } from '../shards/range.ts';
 import type { Addressed, ShardMethod } from '../shards/routing/protocol.ts';
 import type { Router } from '../shards/routing/router.ts';
+import type { HotReads } from './copies/hot-reads.ts';
 import { hashed, type Layout } from './layout.ts';
 import type { Names } from './names.ts';
 import {
@@ -28,6 +29,7 @@ export interface Access {
   /** For the hashed space. */
   readonly router: Router;
   readonly names: Names;
+  readonly hotReads: HotReads;
   readonly finder: BucketFinder;
   /** Runs a call unless the node is closing, and turns what it throws into a rejection. */
   readonly gate: <T>(call: () => Promise<T>) => Promise<T>;
@@ -75,6 +77,8 @@ export class Table {
     options: WaitOptions | undefined,
     finish: (record?: Uint8Array) => R,
   ): Promise<R> {
+    if (this.router && fence === undefined)
+      return this.access.hotReads.get(this.router, this.name, place, options, finish);
     const request = { shard: 0, place, table: this.name, fence };
     const effect = fence === undefined ? undefined : 'fenced read';
     if (this.router) return this.router.read(getMethod, request, options, finish, effect);

@@ -9,6 +9,8 @@ import { Journal } from './disk/journal.ts';
 import { prefixes, readAll } from './disk/keys.ts';
 import type { Volume } from './disk/volume.ts';
 import { Volumes } from './disk/volumes.ts';
+import type { LoanOffice } from './lending/loans.ts';
+import { loanOffice } from './lending/office.ts';
 import type { MachineFactory } from './machine.ts';
 import { type Config, noConfig, type Point, reaches } from './raft/entries.ts';
 import type { Follower } from './raft/follower.ts';
@@ -28,6 +30,7 @@ export class ShardHost implements ReplicaHome {
   readonly self: string;
   readonly journal: Journal;
   readonly volumes: Volumes;
+  readonly loanOffice: LoanOffice;
   /** The replicas that hold data. */
   readonly held = new Set<Replica>();
   mayVoteAt = 0;
@@ -53,6 +56,7 @@ export class ShardHost implements ReplicaHome {
     readonly tuning: Tuning,
   ) {
     this.self = rpc.self.id;
+    this.loanOffice = loanOffice(runtime.tasks, rpc);
     const encodeReplica = (shard: number): Uint8Array => encode(storedReplica, this.replica(shard).stored);
     this.journal = new Journal(storage, runtime.tasks, tuning.checkpointBytes, encodeReplica, () => this.flush());
     this.volumes = new Volumes(runtime, this.journal, () => {
@@ -268,8 +272,10 @@ export class ShardHost implements ReplicaHome {
     const now = this.runtime.clock.now();
     let logBytes = 0;
     this.flush();
-    for (const { raft } of this.held) {
+    for (const replica of this.held) {
+      const { raft } = replica;
       raft.tick(now);
+      replica.tickLender();
       raft.log.compact(Math.min(raft.floor, raft.commit));
       logBytes += raft.log.bytes;
     }

@@ -1,3 +1,4 @@
+import type { Peer } from '../core/ids.ts';
 import type { KeyRange } from '../core/ports.ts';
 import type { Page } from './disk/volume.ts';
 import type { Range } from './range.ts';
@@ -35,6 +36,8 @@ export interface Leader {
   readonly clockTime: number;
   /** A write of the leader's own. It is not deduplicated, so it must be harmless to repeat. */
   submit(place: string, command: Uint8Array): Promise<void>;
+  /** For how long the holder may keep a copy of what it reads in this same moment; 0 if not at all. */
+  lend(key: string, holder: Peer, expiresAt: number): number;
 }
 
 /** Gives one shard's writes their meaning. Every replica runs it, so its outcomes may depend on the log alone. */
@@ -42,6 +45,8 @@ export interface Machine {
   apply(shard: ShardData, place: string, command: Uint8Array): Outcome;
   /** Asked at the leader of an empty bucket. False while someone still needs what only this machine remembers. */
   readonly mayRetire: boolean;
+  /** Every key whose record the command may change. Copies of them are recalled before it is proposed. */
+  keysOf(place: string, command: Uint8Array): string[];
   /** Takes over what a retired neighbour saved. Versions up to `version` may have been given by either. */
   absorb(saved: Uint8Array, retired: Range & { readonly version: number }, version: number): void;
   /** What it keeps in memory. A copy for another replica, or for the other half of a split, may hold more. */

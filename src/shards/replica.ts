@@ -2,6 +2,9 @@ import { bool, type Codec, decode, encode, optional, string, struct, uint } from
 import { invariant, WeftnetError } from '../core/errors.ts';
 import type { Peer } from '../core/ids.ts';
 import type { Volume } from './disk/volume.ts';
+import { Lender } from './lending/lender.ts';
+import type { LoanOffice } from './lending/loans.ts';
+import { LendingTerm } from './lending/term.ts';
 import type { Leader, MachineFactory, Outcome } from './machine.ts';
 import { type Config, config, type Entry, EntryKind, entries, noConfig, type Point, point } from './raft/entries.ts';
 import type { Follower } from './raft/follower.ts';
@@ -61,6 +64,7 @@ export interface Proposer {
 export interface ReplicaHome extends RaftContext {
   readonly tuning: Tuning;
   readonly newMachine: MachineFactory;
+  readonly loanOffice: LoanOffice;
   current(peer: Peer): Peer;
   applied(replica: Replica): void;
   /** Its leader, its members or its range changed. */
@@ -80,6 +84,8 @@ export class Replica implements RaftOwner, Leader {
   state: ShardState | undefined;
   /** Whether it was a bucket, and has been absorbed. */
   isRetired = false;
+  /** Only while it leads, and copies are wanted or may be out. */
+  lender: Lender | undefined;
   private readonly proposers = new Map<number, Proposer>();
 
   constructor(
@@ -130,14 +136,35 @@ export class Replica implements RaftOwner, Leader {
   }
 
   propose(proposed: Write, proposer: Proposer): void {
-    invariant(this.raft.leadership, 'only a leader takes writes');
-    this.proposers.set(this.raft.leadership.propose(EntryKind.write, encode(write, proposed)), proposer);
+    if (!this.lender || !this.state) return this.append(proposed, proposer);
+    this.lender.admit({
+      keys: this.state.machine.keysOf(proposed.place, proposed.command),
+      propose: (time) => this.append({ ...proposed, time }, proposer),
+      turnAway: () => proposer.applied('moved'),
+    });
+  }
+
+  lend(key: string, holder: Peer, expiresAt: number): number {
+    this.lender ??= this.newLender();
+    return this.lender?.lend(key, holder, expiresAt) ?? 0;
+  }
+
+  /** Whether no copy is out. Asked again and again before a planned change, which then makes nobody wait for them. */
+  recallCopies(): boolean {
+    this.lender?.recallAll();
+    return !this.state?.isLending;
+  }
+
+  tickLender(): void {
+    this.lender?.tick();
+    if (this.lender?.isIdle) this.lender = undefined;
   }
 
   submit(place: string, command: Uint8Array): Promise<void> {
     return new Promise((resolve, failed) => {
       const gone = (): void => failed(new WeftnetError('UNAVAILABLE', 'The shard is changing hands.'));
-      if (!this.raft.leadership?.takesEntries) return gone();
+      // Before its term is open, a leader cannot know whether copies are out.
+      if (!this.raft.leadership?.takesEntries || !this.raft.leadership.isOpen) return gone();
       const applied = (result: WriteResult): void => (result === 'moved' ? gone() : resolve());
       this.propose({ ...noTicket, time: this.clockTime, place, command }, { applied, failed });
     });
@@ -185,13 +212,17 @@ export class Replica implements RaftOwner, Leader {
       if (this.proposers.size === 0) return;
       this.proposers.get(index)?.applied(result);
       this.proposers.delete(index);
-    } else if (entry.kind !== EntryKind.opening) {
+    } else if (entry.kind === EntryKind.lending) state.isLending = decode(bool, entry.data);
+    else if (entry.kind !== EntryKind.opening) {
       this.reshape(state, entry, index);
       home.reshaped(this);
     }
   }
 
   leadershipChanged(): void {
+    const { lender } = this;
+    this.lender = this.state?.isLending ? this.newLender() : undefined;
+    lender?.end();
     if (!this.raft.leadership && this.proposers.size > 0) {
       const error = new WeftnetError('OUTCOME_UNKNOWN', 'The leader lost its majority before the write was committed.');
       const proposers = [...this.proposers.values()];
@@ -205,8 +236,21 @@ export class Replica implements RaftOwner, Leader {
     this.home.sendSnapshot(this, follower);
   }
 
+  private append(proposed: Write, proposer: Proposer): void {
+    invariant(this.raft.leadership, 'only a leader takes writes');
+    this.proposers.set(this.raft.leadership.propose(EntryKind.write, encode(write, proposed)), proposer);
+  }
+
+  private newLender(): Lender | undefined {
+    const { raft, state, home } = this;
+    if (!raft.leadership || !state) return undefined;
+    const term = new LendingTerm(raft, raft.leadership, state);
+    return new Lender(home.runtime.clock, home.loanOffice, term, home.tuning.lendAfterMs);
+  }
+
   private change(kind: number, data: Uint8Array): void {
     invariant(this.raft.leadership?.isSettled && !this.state?.isFrozen, 'only a settled leader changes its range');
+    invariant(!this.state?.isLending, 'a range changes only while no copy is out');
     this.raft.leadership.propose(kind, data);
   }
 

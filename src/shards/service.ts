@@ -1,4 +1,5 @@
 import { WeftnetError } from '../core/errors.ts';
+import type { Peer } from '../core/ids.ts';
 import type { ShardHost } from './host.ts';
 import type { Leader, Outcome, ShardView } from './machine.ts';
 import { hashedSpace } from './range.ts';
@@ -29,15 +30,15 @@ export class ShardService {
   /** `read` runs under the leader's lease, so what it sees at once is the latest. */
   handleRead<Body extends Addressed, Answer>(
     method: ShardMethod<Body, Answer>,
-    read: (shard: ShardView, body: Body, leader: Leader) => NoInfer<Answer> | Promise<NoInfer<Answer>>,
+    read: (shard: ShardView, body: Body, leader: Leader, from: Peer) => NoInfer<Answer> | Promise<NoInfer<Answer>>,
   ): void {
-    this.host.rpc.handle(method, (body): Reply<Answer> | Promise<Reply<Answer>> => {
+    this.host.rpc.handle(method, (body, from): Reply<Answer> | Promise<Reply<Answer>> => {
       const replica = this.host.find(body.shard);
       const state = replica?.serving(body.place);
       if (!replica || !state) return this.redirect(body);
       if (state.space !== hashedSpace) this.onBucketRequest(replica, body.place);
       const { epoch } = state;
-      const answer = read(state, body, replica);
+      const answer = read(state, body, replica, from);
       if (!(answer instanceof Promise)) return { kind: 'answer', answer };
       // What this node gives up meanwhile is deleted from its disk, and a slow read could miss it.
       const isIntact = (): boolean => replica.state === state && state.epoch === epoch;

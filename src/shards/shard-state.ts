@@ -36,6 +36,8 @@ export interface StoredState extends Range {
   readonly first: number;
   readonly right: RightLink | undefined;
   readonly isFrozen: boolean;
+  /** Whether a leader may have lent copies of its records. */
+  readonly isLending: boolean;
   readonly epoch: number;
   readonly version: number;
   readonly time: number;
@@ -51,6 +53,7 @@ export const storedState: Codec<StoredState> = struct<StoredState>({
   first: uint,
   right: optional(struct<RightLink>({ id: uint, voters: array(peer) })),
   isFrozen: bool,
+  isLending: bool,
   epoch: uint,
   version: uint,
   time: uint,
@@ -73,7 +76,7 @@ export const estate: Codec<Estate> = struct<Estate>({
 });
 
 export function foundingState({ start, end }: Range, space = hashedSpace, first = 0): StoredState {
-  const chain = { space, first, right: undefined, isFrozen: false };
+  const chain = { space, first, right: undefined, isFrozen: false, isLending: false };
   const sessions = { horizon: 0, sessions: [] };
   return { start, end, ...chain, epoch: 1, version: 0, time: 0, bytes: 0, sessions, machine: new Uint8Array(0) };
 }
@@ -86,6 +89,7 @@ export class ShardState implements ShardData {
   readonly first: number;
   right: RightLink | undefined;
   isFrozen: boolean;
+  isLending: boolean;
   /** Rises with every change of members or range. */
   epoch: number;
   version: number;
@@ -109,6 +113,7 @@ export class ShardState implements ShardData {
     this.first = stored.first;
     this.right = stored.right;
     this.isFrozen = stored.isFrozen;
+    this.isLending = stored.isLending;
     this.epoch = stored.epoch;
     this.version = stored.version;
     this.time = stored.time;
@@ -119,8 +124,8 @@ export class ShardState implements ShardData {
 
   /** Shares its sessions with this state, so encode or copy it at once. */
   save(forCopy: boolean): StoredState {
-    const { start, end, space, first, right, isFrozen, epoch, version, time, bytes } = this;
-    const fields = { start, end, space, first, right, isFrozen, epoch, version, time, bytes };
+    const { start, end, space, first, right, isFrozen, isLending, epoch, version, time, bytes } = this;
+    const fields = { start, end, space, first, right, isFrozen, isLending, epoch, version, time, bytes };
     return { ...fields, sessions: this.sessions.stored, machine: this.machine.save(forCopy) };
   }
 

@@ -22,6 +22,8 @@ export interface Tuning {
   readonly checkpointBytes: number;
   /** Applied log entries are kept for followers that lag, up to this size for the whole node. */
   readonly retainedLogBytes: number;
+  /** Copies of a record are lent only once it has gone unwritten for this long. */
+  readonly lendAfterMs: number;
 }
 
 const MiB = 2 ** 20;
@@ -38,4 +40,5 @@ export const defaultTuning: Tuning = {
   dedupWindowMs: 120_000,
   checkpointBytes: 2 * MiB,
   retainedLogBytes: 32 * MiB,
+  lendAfterMs: 1000,
 };

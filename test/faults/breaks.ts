@@ -37,6 +37,12 @@ const breaks: Record<string, [file: string, sound: string, broken: string]> = {
     '...this.stored, start: at',
     '...this.stored, version: 0, start: at',
   ],
+  'write without recalling copies': ['shards/lending/lender.ts', 'write.keys.some((key) => loans.has(key))', 'false'],
+  'write without waiting for the copies of an earlier leader': [
+    'shards/lending/lender.ts',
+    'this.startedAt + loanMs',
+    'undefined',
+  ],
   'keep the data of a removed replica': [
     'shards/host.ts',
     'if (before) this.volumes.discard(before.volume, before);',

@@ -17,6 +17,7 @@ test('a fixed set of fault runs shows no violation, though much happens in them'
     'snapshots',
     'deduplicated',
     'forgettings',
+    'readsFromCopies',
   ]) {
     expect(fields[name], name).toBeGreaterThan(0);
   }

@@ -121,14 +121,15 @@ test('a watched queue leaves no trail, and its watcher misses nothing', async ()
 test('a bucket splits under load that a split would divide, and not for one hot key', async () => {
   const tuning = { initialShards: 4, hotRequests: 500 };
   const { mesh, items } = await filled(6, 100, { nodes: 3, tuning });
-  await hammer(mesh, () => items.get(numbered(50)));
+  // A `get` this hot would be answered from the reader's own copy.
+  await hammer(mesh, () => items.ceiling(numbered(50)));
   expect(bucketsOf(mesh, 'items')).toHaveLength(1);
   // Most of these ask for the newest record, and would only pass through a bucket beyond the last key.
   await hammer(mesh, (request) =>
-    request % 5 < 2 ? items.get(numbered(50)) : keysOf(items.scan({ reverse: true, limit: 1 })),
+    request % 5 < 2 ? items.ceiling(numbered(50)) : keysOf(items.scan({ reverse: true, limit: 1 })),
   );
   expect(bucketsOf(mesh, 'items')).toHaveLength(1);
-  await hammer(mesh, (request) => items.get(numbered((request * 37) % 101)));
+  await hammer(mesh, (request) => items.ceiling(numbered((request * 37) % 101)));
   expect(new Set(bucketsOf(mesh, 'items').map(({ node }) => node.id)).size).toBeGreaterThan(1);
 });
 

@@ -1,5 +1,6 @@
 import { decode } from '../../core/codec.ts';
 import { positionDigits } from '../../core/ids.ts';
+import { keyOf } from '../../shards/disk/volume.ts';
 import type { Machine, Outcome, ShardData, ShardView } from '../../shards/machine.ts';
 import { contains, type Range } from '../../shards/range.ts';
 import { absent, type Command, claimMs, command, OutcomeCode } from '../protocol.ts';
@@ -39,6 +40,13 @@ export class RecordMachine implements Machine {
 
   absorb(saved: Uint8Array, retired: Range & { version: number }, version: number): void {
     this.memory.absorb(new RecordMemory(saved), retired, version);
+  }
+
+  keysOf(place: string, encoded: Uint8Array): string[] {
+    const write = decode(command, encoded);
+    if (write.kind === 'purge') return write.places.map((one) => keyOf(write.table, one));
+    if (write.kind === 'declare') return [keyOf(namesTable, place)];
+    return write.kind === 'expire' || write.kind === 'broadcast' ? [] : [keyOf(write.table, place)];
   }
 
   apply(shard: ShardData, place: string, encoded: Uint8Array): Outcome {

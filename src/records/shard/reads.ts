@@ -1,10 +1,11 @@
 import { decode, encode } from '../../core/codec.ts';
-import { positionDigits } from '../../core/ids.ts';
+import { type Peer, positionDigits } from '../../core/ids.ts';
 import type { StoredEntry } from '../../core/ports.ts';
 import { keyOf } from '../../shards/disk/volume.ts';
 import type { Leader, ShardView } from '../../shards/machine.ts';
 import { earlier, later } from '../../shards/range.ts';
 import type { Addressed } from '../../shards/routing/protocol.ts';
+import type { Lent } from '../copies/protocol.ts';
 import { fencedOut } from '../outcomes.ts';
 import { type ClaimState, command, type ScanPage, type ScanRequest, storedRecord } from '../protocol.ts';
 import { memoryOf } from './machine.ts';
@@ -31,6 +32,19 @@ export function get(shard: ShardView, { table, place, fence }: GetRequest, leade
   const raises = fence !== undefined && fence > fenceOf(shard, table, place);
   if (!raises && !isOverdue(shard, stored, leader)) return read();
   return leader.submit(place, raises ? encode(command, { kind: 'fence', table, fence }) : catchUp).then(read);
+}
+
+export function borrow(
+  shard: ShardView,
+  { table, place }: Addressed & { table: string },
+  leader: Leader,
+  holder: Peer,
+): Lent | Promise<Lent> {
+  const record = get(shard, { shard: leader.shard, table, place, fence: undefined }, leader);
+  // By the time of a late answer, this node may no longer lead.
+  if (record instanceof Promise) return record.then((late) => ({ record: late, lentMs: 0 }));
+  const expiresAt = (record && decode(storedRecord, record).expiresAt) || Number.POSITIVE_INFINITY;
+  return { record, lentMs: leader.lend(keyOf(table, place), holder, expiresAt) };
 }
 
 export async function scan(shard: ShardView, request: ScanRequest, leader: Leader): Promise<ScanPage> {

@@ -1,12 +1,13 @@
 import type { Tasks } from '../../core/tasks.ts';
 import type { ShardHost } from '../../shards/host.ts';
 import type { ShardService } from '../../shards/service.ts';
+import { borrowMethod } from '../copies/protocol.ts';
 import { claimMethod, getMethod, pollMethod, scanMethod, unwatchMethod } from '../protocol.ts';
 import { Expiry } from './expiry.ts';
 import type { Feed } from './feed.ts';
 import { memoryOf } from './machine.ts';
 import { Polls } from './polls.ts';
-import { claimOf, get, scan } from './reads.ts';
+import { borrow, claimOf, get, scan } from './reads.ts';
 
 /** Changes stay in a feed for one to two of these, unless all feeds together outgrow their memory. */
 const feedAgeMs = 60_000;
@@ -21,6 +22,7 @@ export function serveRecords(
   const polls = new Polls(tasks);
   const expiry = new Expiry(tasks);
   service.handleRead(getMethod, get);
+  service.handleRead(borrowMethod, borrow);
   service.handleRead(scanMethod, scan);
   service.handleRead(claimMethod, claimOf);
   service.handleRead(pollMethod, async (shard, request, leader) => ({

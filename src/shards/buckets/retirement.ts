@@ -100,7 +100,8 @@ export class Retirement {
       return;
     }
     // The entry follows the state that was read directly, so the bucket is still empty when it is applied.
-    if (replica.state === state && raft.log.lastIndex === commit && raft.leadership?.isSettled) replica.proposeFreeze();
+    const isUnchanged = replica.state === state && raft.log.lastIndex === commit;
+    if (isUnchanged && raft.leadership?.isSettled && replica.recallCopies()) replica.proposeFreeze();
   }
 
   private async retire(replica: Replica, state: ShardState): Promise<void> {
@@ -128,7 +129,7 @@ export class Retirement {
     if (!replica || !state) return this.service.redirect(request);
     // While the frozen bucket is not absorbed, the one that holds the place below it links to it.
     if (state.right?.id !== request.estate.id) return { kind: 'answer', answer: undefined };
-    if (replica.raft.leadership?.isSettled) replica.proposeAbsorb(request.estate);
+    if (replica.raft.leadership?.isSettled && replica.recallCopies()) replica.proposeAbsorb(request.estate);
     throw new WeftnetError('OVERLOADED', 'The bucket is being absorbed.');
   }
 

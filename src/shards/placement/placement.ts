@@ -147,7 +147,7 @@ export class Placement {
     const voters = without(config.voters).map((voter) => this.rpc.current(voter));
     const learners = without(config.learners);
     if (step.kind === 'handOver') {
-      if (!this.host.mayHandOver(replica)) return;
+      if (!replica.recallCopies() || !this.host.mayHandOver(replica)) return;
       // Counted at once, so that the shards of a closing node do not all go to one heir before the next heartbeat.
       const heir = leadership.followerOf(peer)?.watched;
       const { led, share } = scaleOf(state);

@@ -99,6 +99,10 @@ export class Splitter {
   private split(replica: Replica, at: string | undefined): boolean {
     const { state, raft } = replica;
     if (!at || !state?.holds(at) || !raft.leadership?.isSettled) return false;
+    if (!replica.recallCopies()) {
+      this.want(replica, at);
+      return false;
+    }
     // A new bucket starts under the least busy voter, which is what relieves a hot one.
     let heir = { id: this.host.self, led: this.ledger.load.bucketsLed };
     for (const { peer, isVoter, isCaughtUp, watched } of state.space === hashedSpace ? [] : raft.leadership.followers) {

@@ -30,7 +30,7 @@ export function majorityOf({ voters }: Config): number {
 }
 
 /** `opening` starts a leader's term. Raft reads `config`, and hands the rest to the shard. */
-export const EntryKind = { opening: 0, config: 1, write: 2, split: 3, freeze: 4, absorb: 5 } as const;
+export const EntryKind = { opening: 0, config: 1, write: 2, split: 3, freeze: 4, absorb: 5, lending: 6 } as const;
 
 export interface Entry {
   readonly term: number;

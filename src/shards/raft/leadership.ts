@@ -37,7 +37,12 @@ export class Leadership {
 
   /** Whether its state holds every committed entry, and no other node can have become leader. */
   get canServe(): boolean {
-    return this.raft.commit >= this.openingIndex && this.hasLease;
+    return this.isOpen && this.hasLease;
+  }
+
+  /** Whether it has applied all that earlier leaders left. */
+  get isOpen(): boolean {
+    return this.raft.commit >= this.openingIndex;
   }
 
   get takesEntries(): boolean {

@@ -48,6 +48,7 @@ class FaultRun {
   private readonly nemesis: Nemesis;
   private readonly history: History;
   private readonly traffic: Traffic;
+  private readonly readers: MeshClient[] = [];
   private servedAfterMs = 0;
   private restedAfterMs = 0;
 
@@ -56,7 +57,7 @@ class FaultRun {
     this.conditions = drawConditions(seed, dice);
     this.cluster = new Cluster(this.conditions, {
       loaded: (host, member) => this.watch(host, member),
-      serving: (node, { index }) => this.traffic.drive(`node ${index}`, node),
+      serving: (node, { index }) => this.drive(`node ${index}`, node),
       violated: (what) => this.violated(what),
     });
     this.nemesis = new Nemesis(this.cluster, dice);
@@ -84,6 +85,7 @@ class FaultRun {
         snapshots,
         deduplicated,
         forgettings,
+        readsFromCopies: this.readers.reduce((sum, { hotReads }) => sum + hotReads.borrowed.hits, 0),
       },
       servedAfterMs: this.servedAfterMs,
       restedAfterMs: this.restedAfterMs,
@@ -99,7 +101,7 @@ class FaultRun {
     await this.within(serveWithinMs, 'no founding', () => this.notStarted());
     const machines = ['10.1.0.1', '10.1.0.2'].map((host) => mesh.world.machine(host));
     const clients = (await Promise.all(machines.map((machine) => mesh.client({}, machine)))) as MeshClient[];
-    for (const [index, client] of clients.entries()) traffic.drive(`client ${index}`, client);
+    for (const [index, client] of clients.entries()) this.drive(`client ${index}`, client);
 
     await this.nemesis.run(faultsForMs, conditions.faultEveryMs, machines);
     this.servedAfterMs = await this.within(serveWithinMs, 'no recovery', () => unserved(cluster.running));
@@ -113,6 +115,11 @@ class FaultRun {
       client: node as MeshClient,
     }));
     await traffic.finish([...nodes, ...clients.map((client, index) => ({ process: `client ${index}`, client }))]);
+  }
+
+  private drive(process: string, client: MeshClient): void {
+    this.readers.push(client);
+    this.traffic.drive(process, client);
   }
 
   private watch(host: ShardHost, member: Member): void {

@@ -1,0 +1,121 @@
+import type { Runtime } from '../../core/tasks.ts';
+import type { Rpc } from '../../rpc/rpc.ts';
+import { loanMs, recallMethod, usableShare } from '../../shards/lending/terms.ts';
+import type { Found, Lent } from './protocol.ts';
+
+export interface Copy {
+  readonly record: Found;
+  /** Both clocks must agree, since the monotonic one stops while a machine is suspended. */
+  readonly until: number;
+  readonly untilWall: number;
+  /** Reads that it has answered. */
+  hits: number;
+}
+
+const maxBytes = 32 * 2 ** 20;
+/** What the map and the objects take for each copy. */
+const overheadBytes = 400;
+/** A copy in steady use is renewed this long before it ends, so that its readers never wait. */
+const renewAheadMs = 200;
+const steadyHits = 16;
+
+const sizeOf = (key: string, record: Found): number => overheadBytes + key.length + (record?.length ?? 0);
+
+/** The copies that this process holds on loan, for its own reads and for those that it serves as a specialist. */
+export class Borrowed {
+  /** Reads that were answered from a copy. */
+  hits = 0;
+  private readonly copies = new Map<string, Copy>();
+  /** At most one for a key. A recall may overtake the answer, and must kill it all the same. */
+  private readonly asking = new Map<string, { isRecalled: boolean }>();
+  private bytes = 0;
+  private isSweeping = false;
+
+  constructor(
+    private readonly runtime: Runtime,
+    rpc: Pick<Rpc, 'handle'>,
+  ) {
+    rpc.handle(recallMethod, (keys) => {
+      for (const key of keys) {
+        this.drop(key);
+        const request = this.asking.get(key);
+        if (request) request.isRecalled = true;
+      }
+      return undefined;
+    });
+  }
+
+  get size(): number {
+    return this.copies.size;
+  }
+
+  /** It may have run out: only `use` says whether it may answer a read. */
+  peek(key: string): Copy | undefined {
+    return this.copies.get(key);
+  }
+
+  /** Whether the copy may answer a read that has already begun. */
+  use(copy: Copy, now: number): boolean {
+    if (now >= copy.until || this.runtime.clock.wall() >= copy.untilWall) return false;
+    copy.hits++;
+    this.hits++;
+    return true;
+  }
+
+  isDue(key: string, copy: Copy, now: number): boolean {
+    return copy.hits >= steadyHits && copy.until - now < renewAheadMs && !this.asking.has(key);
+  }
+
+  isAsking(key: string): boolean {
+    return this.asking.has(key);
+  }
+
+  /** `ask` sends the request. Only while no other for the key is under way. */
+  async borrow(key: string, ask: () => Promise<Lent>): Promise<Lent> {
+    const { clock } = this.runtime;
+    const request = { isRecalled: false };
+    const askedAt = clock.now();
+    const askedAtWall = clock.wall();
+    this.asking.set(key, request);
+    try {
+      const lent = await ask();
+      const usableMs = request.isRecalled ? 0 : lent.lentMs * usableShare;
+      if (usableMs > 0) this.keep(key, lent.record, askedAt + usableMs, askedAtWall + usableMs);
+      return lent;
+    } finally {
+      this.asking.delete(key);
+      // A refusal is not asked for again at every read of what is left of the copy.
+      const copy = this.copies.get(key);
+      if (copy) copy.hits = 0;
+    }
+  }
+
+  drop(key: string): void {
+    const copy = this.copies.get(key);
+    if (copy) this.bytes -= sizeOf(key, copy.record);
+    this.copies.delete(key);
+  }
+
+  private keep(key: string, found: Found, until: number, untilWall: number): void {
+    const before = this.copies.get(key)?.record;
+    this.drop(key);
+    if (this.bytes + sizeOf(key, found) > maxBytes) return;
+    // Decoded bytes would keep the whole buffer that they came in alive.
+    const record = found && (before && Buffer.compare(before, found) === 0 ? before : new Uint8Array(found));
+    this.copies.set(key, { record, until, untilWall, hits: 0 });
+    this.bytes += sizeOf(key, record);
+    if (!this.isSweeping) this.sweepLater();
+  }
+
+  /** A copy that has just run out stays for a moment, as the sign that its key is worth borrowing again. */
+  private sweepLater(): void {
+    const { clock, tasks } = this.runtime;
+    this.isSweeping = true;
+    tasks.after(loanMs, () => {
+      const longAgo = clock.now() - loanMs;
+      for (const [key, { until }] of this.copies) if (until < longAgo) this.drop(key);
+      this.isSweeping = false;
+      if (this.copies.size > 0) this.sweepLater();
+    });
+  }
+}

@@ -1,0 +1,75 @@
+import type { Runtime } from '../../core/tasks.ts';
+import { timeoutOf, type WaitOptions } from '../../core/wait-options.ts';
+import { keyOf } from '../../shards/disk/volume.ts';
+import type { Router } from '../../shards/routing/router.ts';
+import { getMethod } from '../protocol.ts';
+import type { Borrowed } from './borrowed.ts';
+import { borrowMethod, type Found, type Lent } from './protocol.ts';
+import { Tally } from './tally.ts';
+
+/** A process borrows a key that it reads this often in a second. */
+const hotReads = 3;
+/** A caller that reads its own copies in a loop must still let sockets and timers run, or no recall would reach it. */
+const hitsBetweenYields = 1024;
+
+export type LeaderReads = Pick<Router, 'read'>;
+
+export function askToBorrow(router: LeaderReads, table: string, place: string, options?: WaitOptions): Promise<Lent> {
+  return router.read(borrowMethod, { shard: 0, place, table }, options, (lent) => lent);
+}
+
+/** Decides where each unfenced read goes: to this process's own copy, or to the leader. */
+export class HotReads {
+  private readonly tally = new Tally();
+  private streak = 0;
+  private turn: Promise<void> | undefined;
+
+  constructor(
+    private readonly runtime: Runtime,
+    readonly borrowed: Borrowed,
+  ) {}
+
+  get<R>(
+    router: LeaderReads,
+    table: string,
+    place: string,
+    options: WaitOptions | undefined,
+    finish: (record: Found) => R,
+  ): Promise<R> {
+    const { borrowed } = this;
+    const now = this.runtime.clock.now();
+    const key = keyOf(table, place);
+    const copy = borrowed.size > 0 ? borrowed.peek(key) : undefined;
+    if (copy && isPlain(options) && borrowed.use(copy, now)) {
+      if (borrowed.isDue(key, copy, now))
+        this.runtime.tasks.spawn(() => borrowed.borrow(key, () => askToBorrow(router, table, place)));
+      if (++this.streak < hitsBetweenYields) return Promise.resolve(finish(copy.record));
+      return this.nextTurn().then(() => finish(copy.record));
+    }
+    const isHot = (copy !== undefined && copy.hits > 0) || this.tally.add(place, now) >= hotReads;
+    if (!isHot || borrowed.isAsking(key))
+      return router.read(getMethod, { shard: 0, place, table, fence: undefined }, options, finish);
+    return borrowed
+      .borrow(key, () => askToBorrow(router, table, place, options))
+      .then(({ record, lentMs }) => {
+        if (lentMs === 0) this.tally.forget(place);
+        return finish(record);
+      });
+  }
+
+  private nextTurn(): Promise<void> {
+    this.turn ??= new Promise((resolve) =>
+      this.runtime.clock.soon(() => {
+        this.streak = 0;
+        this.turn = undefined;
+        resolve();
+      }),
+    );
+    return this.turn;
+  }
+}
+
+/** Bad options, and a signal that has aborted, fail a read whether or not there is a copy. */
+function isPlain(options: WaitOptions | undefined): boolean {
+  return options === undefined || (timeoutOf(options) > 0 && !options.signal?.aborted);
+}
