@@ -1,0 +1,31 @@
+import { readFile } from 'node:fs/promises';
+import { type Endpoint, endpoint } from '../endpoint.ts';
+
+/** By way of the package's root, so that it is right from src/ too. */
+const bundle = new URL('../../../dist/http/page/', import.meta.url);
+
+const policy = [
+  "default-src 'none'",
+  ...['script-src', 'style-src', 'img-src', 'connect-src'].map((directive) => `${directive} 'self'`),
+  ...['base-uri', 'form-action', 'frame-ancestors'].map((directive) => `${directive} 'none'`),
+].join('; ');
+
+function staticFile(path: string, file: string, mediaType: string): Endpoint {
+  const headers = { 'content-type': `${mediaType}; charset=utf-8`, 'content-security-policy': policy };
+  return endpoint({
+    id: file,
+    method: 'get',
+    path,
+    summary: 'A part of the status page.',
+    isPublic: true,
+    answers: {},
+    handle: async (exchange) => exchange.send(200, headers, await readFile(new URL(file, bundle))),
+  });
+}
+
+export const pageEndpoints: Endpoint[] = [
+  staticFile('/', 'index.html', 'text/html'),
+  staticFile('/main.js', 'main.js', 'text/javascript'),
+  staticFile('/style.css', 'style.css', 'text/css'),
+  staticFile('/icon.svg', 'icon.svg', 'image/svg+xml'),
+];

@@ -1,0 +1,144 @@
+import { hasCode, WeftnetError } from '../../core/errors.ts';
+import type { WaitOptions } from '../../core/wait-options.ts';
+import { invalid } from '../../node/option-rules.ts';
+import type { Store } from '../../records/types.ts';
+import { bodyOf, readBody, typeFor, valueAs, valueTypes } from '../bodies.ts';
+import { conditionHeaders, conflict, etagOf, isConditional, isWanted } from '../conditions.ts';
+import { type Content, choice, count, type Endpoint, endpoint, flag, text, timeoutMs, waitOf } from '../endpoint.ts';
+import { sendChanges } from '../events.ts';
+import type { Exchange } from '../exchange.ts';
+
+const path = '/v1/records/{name}/{key}';
+const value: Content = { 'application/json': 'Json', 'text/plain': 'Text', 'application/octet-stream': 'Bytes' };
+const ordered = flag('Makes a new name an ordered collection.');
+
+async function open({ site: { node } }: Exchange, name: string, wait: WaitOptions, isOrdered?: boolean): Promise<Store> {
+  return isOrdered || (await node.kindOf(name, wait)) === 'ordered' ? node.ordered(name) : node.store(name);
+}
+
+function noSuchRecord(name: string, key: string): WeftnetError {
+  return new WeftnetError('NOT_FOUND', `"${name}" has no record with the key "${key}".`);
+}
+
+/** HTTP's conditions say more than a store's, so they are judged here, and the write names the version that passed. */
+async function onCondition<T>(
+  { incoming: { headers } }: Exchange,
+  read: () => Promise<{ version: number } | undefined>,
+  write: (condition: { ifVersion?: number; ifAbsent?: true }) => Promise<T>,
+): Promise<T> {
+  if (!isConditional(headers)) return write({});
+  for (;;) {
+    const entry = await read();
+    const etag = entry && etagOf(entry.version);
+    if (!isWanted(headers, etag)) throw conflict(etag);
+    try {
+      return await write(entry ? { ifVersion: entry.version } : { ifAbsent: true });
+    } catch (error) {
+      if (!hasCode(error, 'CONFLICT')) throw error;
+    }
+  }
+}
+
+const getRecord = endpoint({
+  id: 'getRecord',
+  method: 'get',
+  path,
+  summary: 'Read a record. Its version is the ETag, and Weftnet-Expires-At says when its TTL ends.',
+  query: { timeoutMs },
+  headers: conditionHeaders,
+  answers: { 200: ['The value.', value], 304: ['It has not changed.'] },
+  async handle(exchange, { name, key }, query) {
+    const wait = waitOf(exchange, query);
+    const entry = await (await open(exchange, name, wait)).getEntry(key, wait);
+    if (!entry) throw noSuchRecord(name, key);
+    const etag = etagOf(entry.version);
+    const headers = { etag, ...(entry.expiresAt && { 'weftnet-expires-at': new Date(entry.expiresAt).toISOString() }) };
+    if (!isWanted(exchange.incoming.headers, etag)) return exchange.send(304, headers);
+    const { mediaType, body } = bodyOf(entry.value);
+    exchange.send(200, { ...headers, 'content-type': mediaType }, body);
+  },
+});
+
+const putRecord = endpoint({
+  id: 'putRecord',
+  method: 'put',
+  path,
+  summary: 'Store a record of up to 4 MiB.',
+  query: {
+    type: choice(valueTypes, 'What to store. Default: the richest type that gives the same bytes back.'),
+    ttlMs: count('The record expires after this long.'),
+    ordered,
+    timeoutMs,
+  },
+  headers: conditionHeaders,
+  body: value,
+  answers: { 200: ['It is stored.', { 'application/json': 'Stored' }] },
+  async handle(exchange, { name, key }, query) {
+    const wait = waitOf(exchange, query);
+    const body = await readBody(exchange);
+    const type = query.type ?? typeFor(exchange.incoming.headers['content-type'], body);
+    const value = valueAs(type, body);
+    const store = await open(exchange, name, wait, query.ordered);
+    const { version } = await onCondition(
+      exchange,
+      () => store.getEntry(key, wait),
+      (condition) => store.put(key, value, { ...wait, ...condition, ttlMs: query.ttlMs }),
+    );
+    exchange.json(200, { version, type }, { etag: etagOf(version) });
+  },
+});
+
+const deleteRecord = endpoint({
+  id: 'deleteRecord',
+  method: 'delete',
+  path,
+  summary: 'Delete a record.',
+  query: { timeoutMs },
+  headers: conditionHeaders,
+  answers: { 204: ['It is deleted.'] },
+  async handle(exchange, { name, key }, query) {
+    const wait = waitOf(exchange, query);
+    const store = await open(exchange, name, wait);
+    const existed = await onCondition(
+      exchange,
+      () => store.getEntry(key, wait),
+      async ({ ifVersion, ifAbsent }) => !ifAbsent && store.delete(key, { ...wait, ifVersion }),
+    );
+    if (!existed) throw noSuchRecord(name, key);
+    exchange.send(204, {});
+  },
+});
+
+const scanRecords = endpoint({
+  id: 'scanRecords',
+  method: 'get',
+  path: '/v1/records/{name}',
+  summary: 'Scan records, or watch them.',
+  query: {
+    prefix: text('Only keys that start with this.'),
+    gt: text('Only keys above this, in an ordered collection.'),
+    gte: text('Only keys from this on, in an ordered collection.'),
+    lt: text('Only keys below this, in an ordered collection.'),
+    lte: text('Only keys up to this, in an ordered collection.'),
+    reverse: flag('From the last key to the first, in an ordered collection.'),
+    limit: count('At most this many entries, in an ordered collection.'),
+    watch: flag('Send changes as server-sent events.'),
+    key: text('Watch only this key.'),
+    initial: flag('Begin a watch with the existing entries.'),
+    ordered,
+    timeoutMs,
+  },
+  answers: {
+    200: ['An entry a line, or a change an event.', { 'application/x-ndjson': 'Entry', 'text/event-stream': 'Change' }],
+  },
+  async handle(exchange, { name }, { watch, ordered: isOrdered, ...selection }) {
+    const wait = waitOf(exchange, selection);
+    const options = { ...selection, ...wait };
+    if (watch) return sendChanges(exchange, await (await open(exchange, name, wait, isOrdered)).watch(options));
+    if (selection.key !== undefined || selection.initial) throw invalid('"key" and "initial" go with "watch".');
+    if (!(await exchange.site.node.kindOf(name, wait))) return exchange.lines([]);
+    return exchange.lines((await open(exchange, name, wait, isOrdered)).scan(options));
+  },
+});
+
+export const recordEndpoints: Endpoint[] = [getRecord, putRecord, deleteRecord, scanRecords];
