@@ -1,9 +1,12 @@
-// JSON has no bytes and no dates, so the command line writes them as {"$bytes":"<base64>"} and {"$date":"<ISO>"}.
+// JSON has no bytes and no dates, so the CLI and HTTP write them as {"$bytes":"<base64>"} and {"$date":"<ISO>"}.
 // Data that already looks like one of these gains a `$` on the way out and loses it on the way in.
 import { invalid } from '../node/option-rules.ts';
 
-/** What to do with a number that a JavaScript number cannot hold digit for digit. Without one, it is refused. */
-export type LongNumbers = 'text' | 'round';
+/**
+ * What to do with a number that a JavaScript number cannot hold digit for digit. Without one, it is refused,
+ * and the message names the flags.
+ */
+export type LongNumbers = 'text' | 'round' | 'refuse';
 
 const tagName = /^\$+(bytes|date)$/;
 
@@ -52,9 +55,8 @@ function settleLongNumbers(json: string, longNumbers: LongNumbers | undefined): 
     if (token === '"') quoted = !quoted;
     if (quoted || significantDigits(token) === significantDigits(String(Number(token)))) return token;
     if (longNumbers === 'text') return `"${token}"`;
-    throw invalid(
-      `The number ${token} would become ${Number(token)}. Put it in quotes, or pass --long-numbers text or --long-numbers round.`,
-    );
+    const flags = longNumbers ? '' : ', or pass --long-numbers text or --long-numbers round';
+    throw invalid(`The number ${token} would become ${Number(token)}. Put it in quotes${flags}.`);
   });
 }
 

@@ -8,6 +8,7 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
   demo: () => import('./commands/demo.ts'),
   dev: () => import('./commands/dev.ts'),
   secret: () => import('./commands/secret.ts'),
+  token: () => import('./commands/token.ts'),
   serve: () => import('./commands/serve.ts'),
   status: () => import('./commands/status.ts'),
   members: () => import('./commands/members.ts'),

@@ -22,7 +22,8 @@ const patternOf = (path: string): string => path.replace(/\{(\w+)\}/g, ':$1').re
 
 function authorize({ site, incoming }: Exchange): void {
   if (site.admits(incoming.headers.authorization)) return;
-  const message = 'Send "Authorization: Bearer <token>". The token is WEFTNET_HTTP_TOKEN, or what `weftnet token` prints.';
+  const message =
+    'Send "Authorization: Bearer <token>". The token is WEFTNET_HTTP_TOKEN, or what `weftnet token` prints.';
   throw new WeftnetError('UNAUTHORIZED', message);
 }
 
@@ -75,11 +76,14 @@ export function requestListener(
 ): (incoming: IncomingMessage, outgoing: ServerResponse) => void {
   const app = newApp();
   const exchanges = new WeakMap<object, Exchange>();
-  const listener = getRequestListener((request, { incoming }) => app.fetch(request, { exchange: exchanges.get(incoming) }), {
-    hostname: 'localhost',
-    // The globals belong to the host process.
-    overrideGlobalObjects: false,
-  });
+  const listener = getRequestListener(
+    (request, { incoming }) => app.fetch(request, { exchange: exchanges.get(incoming) }),
+    {
+      hostname: 'localhost',
+      // The globals belong to the host process.
+      overrideGlobalObjects: false,
+    },
+  );
   return (incoming, outgoing) => {
     exchanges.set(incoming, new Exchange(incoming, outgoing, site(), closing));
     // Parsing it as a URL would resolve the dots and backslashes in a key, so routes go by the exchange's own path.

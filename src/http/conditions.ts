@@ -35,7 +35,11 @@ export function isWanted(headers: IncomingHttpHeaders, etag: string | undefined)
 }
 
 /** The bytes that a `Range` header asks for, both ends included. HTTP lets a server ignore any other form. */
-export function rangeOf(headers: IncomingHttpHeaders, etag: string, size: number): { start: number; end: number } | undefined {
+export function rangeOf(
+  headers: IncomingHttpHeaders,
+  etag: string,
+  size: number,
+): { start: number; end: number } | undefined {
   const [, first, last] = /^bytes=(\d*)-(\d*)$/i.exec(headers.range ?? '') ?? [];
   if ((!first && !last) || (headers['if-range'] ?? etag) !== etag) return undefined;
   if (!first) return { start: Math.max(0, size - Number(last)), end: size - 1 };

@@ -16,10 +16,21 @@ export function text(description: string): Parameter<string> {
   return { description, schema: { type: 'string' }, wanted: 'text', read: (given) => given };
 }
 
-const truths = new Map([['', true], ['true', true], ['1', true], ['false', false], ['0', false]]);
+const truths = new Map([
+  ['', true],
+  ['true', true],
+  ['1', true],
+  ['false', false],
+  ['0', false],
+]);
 
 export function flag(description: string): Parameter<boolean> {
-  return { description, schema: { type: 'boolean' }, wanted: 'true, false or empty', read: (given) => truths.get(given) };
+  return {
+    description,
+    schema: { type: 'boolean' },
+    wanted: 'true, false or empty',
+    read: (given) => truths.get(given),
+  };
 }
 
 export function count(description: string): Parameter<number> {

@@ -125,6 +125,7 @@ export class Exchange {
 
   report(route: string, tookMs: number): void {
     const { incoming, outgoing } = this;
-    if (outgoing.headersSent) this.joined?.metrics.answered(incoming.method as string, route, outgoing.statusCode, tookMs);
+    if (outgoing.headersSent)
+      this.joined?.metrics.answered(incoming.method as string, route, outgoing.statusCode, tookMs);
   }
 }

@@ -1,7 +1,6 @@
 import { checkOptions, nodeRules } from '../node/option-rules.ts';
 import type { Handlers, WeftnetNode } from '../node/types.ts';
 import { Listener } from './listener.ts';
-import { meshNodeOf } from './site.ts';
 import { tokenRule } from './token.ts';
 
 export interface HttpOptions {
@@ -24,9 +23,8 @@ export async function serveHttp<H extends Handlers>(
   options: HttpOptions = {},
 ): Promise<HttpServer> {
   checkOptions(options, { listen: nodeRules.listen, token: tokenRule }, 'serveHttp');
-  const meshNode = meshNodeOf(node);
   const listener = await Listener.open(options);
-  await listener.attach(meshNode);
+  await listener.attach(node);
   const close = (): Promise<void> => listener.close();
   return { address: listener.address, close, [Symbol.asyncDispose]: close };
 }

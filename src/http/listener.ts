@@ -3,8 +3,8 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { AddressInfo } from 'node:net';
 import { formatAddress, parseAddress } from '../core/address.ts';
 import { messageOf } from '../core/errors.ts';
-import type { MeshNode } from '../node/mesh-node.ts';
 import { invalid } from '../node/option-rules.ts';
+import type { WeftnetNode } from '../node/types.ts';
 import { requestListener } from './app.ts';
 import { type Site, siteOf } from './site.ts';
 import { tokenInEnvironment } from './token.ts';
@@ -43,13 +43,15 @@ export class Listener {
       throw invalid(`Cannot serve HTTP at ${listen}: ${messageOf(error)}. Choose another address.`);
     });
     // Running out of file descriptors fails one connection, and must not end the host process.
-    server.on('error', (err) => listener.site?.node.runtime.logger.warn({ err }, 'Could not accept an HTTP connection'));
+    server.on('error', (err) =>
+      listener.site?.node.runtime.logger.warn({ err }, 'Could not accept an HTTP connection'),
+    );
     const { address, port } = server.address() as AddressInfo;
     listener.address = formatAddress({ host: address, port });
     return listener;
   }
 
-  async attach(node: MeshNode): Promise<void> {
+  async attach(node: Pick<WeftnetNode, 'closed'>): Promise<void> {
     try {
       this.site = siteOf(node, this.token);
     } catch (error) {

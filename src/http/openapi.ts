@@ -25,7 +25,10 @@ function parametersOf({ path, query = {}, headers = {} }: Endpoint): object[] {
 }
 
 function operationOf(one: Endpoint): object {
-  const answers = mapValues(one.answers, ([description, content]) => ({ description, content: content && contentOf(content) }));
+  const answers = mapValues(one.answers, ([description, content]) => ({
+    description,
+    content: content && contentOf(content),
+  }));
   return {
     operationId: one.id,
     summary: one.summary,
@@ -43,10 +46,18 @@ function describe(endpoints: Endpoint[]): object {
   const failure = { description: `${statuses.join(', ')}.`, content: contentOf({ 'application/json': 'Error' }) };
   return {
     openapi: '3.1.0',
-    info: { title: 'Weftnet', version: '1', description: 'Any node answers for the whole mesh. Every GET is also a HEAD.' },
+    info: {
+      title: 'Weftnet',
+      version: '1',
+      description: 'Any node answers for the whole mesh. Every GET is also a HEAD.',
+    },
     security: [{ token: [] }],
     paths,
-    components: { schemas, responses: { Failure: failure }, securitySchemes: { token: { type: 'http', scheme: 'bearer' } } },
+    components: {
+      schemas,
+      responses: { Failure: failure },
+      securitySchemes: { token: { type: 'http', scheme: 'bearer' } },
+    },
   };
 }
 

@@ -15,7 +15,8 @@ interface Reading {
 
 const sum = (numbers: number[]): number => numbers.reduce((total, one) => total + one, 0);
 const replicasOf = (node: MeshNode): Replica[] => [...node.shards.host.held];
-const perKind = (measure: (kind: string) => number): Value => Object.fromEntries(kinds.map((kind) => [kind, measure(kind)]));
+const perKind = (measure: (kind: string) => number): Value =>
+  Object.fromEntries(kinds.map((kind) => [kind, measure(kind)]));
 const sizesOf = (node: MeshNode, kind: string): number[] =>
   node.fileParts.host.copies.all().flatMap((copy) => (copy.kind === kind ? copy.size : []));
 
@@ -64,7 +65,11 @@ const readings: Record<string, Reading> = {
     help: 'An estimate of the records held here, which counts overwritten ones until their shard is next measured.',
     read: (node) => sum(replicasOf(node).map(({ state }) => state?.bytes ?? 0)),
   },
-  weftnet_files: { help: 'Copies of files here.', label: 'kind', read: (node) => perKind((kind) => sizesOf(node, kind).length) },
+  weftnet_files: {
+    help: 'Copies of files here.',
+    label: 'kind',
+    read: (node) => perKind((kind) => sizesOf(node, kind).length),
+  },
   weftnet_file_bytes: {
     help: 'The size of the copies of files here.',
     label: 'kind',

@@ -54,7 +54,10 @@ export const schemas = {
     oneOf: [
       record({ overlay: choice('chord'), position: fraction, path: list(peer) }, { owner: peer }),
       record({ overlay: choice('tapestry'), digits: string, path: list(peer) }, { holder: peer }),
-      record({ overlay: choice('skip-graph'), buckets: list(record({ start: string }, { end: string, leader: peer })) }),
+      record({
+        overlay: choice('skip-graph'),
+        buckets: list(record({ start: string }, { end: string, leader: peer })),
+      }),
     ],
   },
 };

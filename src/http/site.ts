@@ -12,12 +12,9 @@ export interface Site {
   status(): Promise<MeshStatus>;
 }
 
-export function meshNodeOf(node: unknown): MeshNode {
-  if (node instanceof MeshNode) return node;
-  throw invalid('HTTP is served by a node, as `await createNode()` gives it. A client has no figures to report.');
-}
-
-export function siteOf(node: MeshNode, token: string | undefined): Site {
+export function siteOf(node: unknown, token: string | undefined): Site {
+  if (!(node instanceof MeshNode))
+    throw invalid('serveHttp needs a node, as `await createNode()` gives it, and not a client.');
   const admits = bearerCheck(token, node.forHttp?.tokens() ?? []);
   return { node, admits, metrics: new Metrics(node), status: oneAtATime(() => node.status()) };
 }

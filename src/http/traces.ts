@@ -40,12 +40,18 @@ export async function traceTapestry(node: MeshNode, key: string): Promise<Tapest
   return { overlay: 'tapestry', digits, path: location.path ?? [], holder };
 }
 
-export async function traceSkipGraph(node: MeshNode, key: string, wait: WaitOptions, name: string): Promise<SkipGraphTrace> {
+export async function traceSkipGraph(
+  node: MeshNode,
+  key: string,
+  wait: WaitOptions,
+  name: string,
+): Promise<SkipGraphTrace> {
   const space = tableOf(name);
   const place = keyBytes(key);
   const first = await new Names(node.router).find(name, undefined, wait);
   if (first === undefined) throw new WeftnetError('NOT_FOUND', `There is no collection called "${name}".`);
-  if (first === hashedName) throw new WeftnetError('WRONG_KIND', `"${name}" is a hashed store, whose keys go by Chord.`);
+  if (first === hashedName)
+    throw new WeftnetError('WRONG_KIND', `"${name}" is a hashed store, whose keys go by Chord.`);
   const buckets: BucketStep[] = [];
   const recording: Ask<BucketLink> = async (to, question) => {
     wait.signal?.throwIfAborted();
@@ -58,6 +64,7 @@ export async function traceSkipGraph(node: MeshNode, key: string, wait: WaitOpti
     });
     return answer;
   };
-  if (await search(recording, [], async () => bareLink(space, first, ''), place)) return { overlay: 'skip-graph', buckets };
+  if (await search(recording, [], async () => bareLink(space, first, ''), place))
+    return { overlay: 'skip-graph', buckets };
   throw unsettled('The skip graph');
 }

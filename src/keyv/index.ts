@@ -56,7 +56,8 @@ export class KeyvWeftnet extends EventEmitter {
   }
 
   async *iterator<Value>(namespace?: string): AsyncGenerator<[string, Awaited<Value>], void> {
-    for await (const { key, value } of this.store.scan({ prefix: prefixOf(namespace) })) yield [key, value as Awaited<Value>];
+    for await (const { key, value } of this.store.scan({ prefix: prefixOf(namespace) }))
+      yield [key, value as Awaited<Value>];
   }
 }
 

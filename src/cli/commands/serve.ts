@@ -1,5 +1,6 @@
 import { type Command, Option } from 'commander';
 import type { Logger } from '../../core/ports.ts';
+import type { Listener } from '../../http/listener.ts';
 import type { NodeOptions, WeftnetNode } from '../../node/types.ts';
 import { sizeBytes } from '../bytes.ts';
 import { nodeFailure } from '../exit.ts';
@@ -12,6 +13,7 @@ interface ServeFlags extends MeshFlags, Pick<NodeOptions, 'listen' | 'advertise'
   inMemory?: boolean;
   fileQuota?: number;
   drainOnExit?: boolean;
+  http?: string;
   logLevel: string;
 }
 
@@ -32,22 +34,37 @@ async function start(flags: ServeFlags, logger: Logger, signal: AbortSignal): Pr
   }
 }
 
+async function openHttp(listen: string, logger: Logger): Promise<Listener> {
+  const http = await (await import('../../http/listener.ts')).Listener.open({ listen });
+  logger.info({ http: http.address }, 'Listening for HTTP');
+  return http;
+}
+
 async function serve(flags: ServeFlags): Promise<void> {
   const signal = stopSignal();
   const { pino } = await import('pino');
   const logger = pino({ level: flags.logLevel }, process.stderr);
-  const node = await start(flags, logger, signal);
-  if (!node) return;
+  const http = flags.http ? await openHttp(flags.http, logger) : undefined;
+  let node: WeftnetNode | undefined;
   try {
+    node = await start(flags, logger, signal);
+    if (!node) return;
+    await http?.attach(node);
     const { id, address } = node;
-    await printResult(flags, { event: 'ready', id, address }, `Node ${id} is serving at ${address}.`);
+    const page = http ? ` Its status page is at http://${http.address}/, and "weftnet token" prints the token.` : '';
+    await printResult(
+      flags,
+      { event: 'ready', id, address, http: http?.address },
+      `Node ${id} is serving at ${address}.${page}`,
+    );
     await Promise.race([node.closed, stopped(signal)]);
     if (signal.aborted) {
       logger.info({ signal: signal.reason }, flags.drainOnExit ? 'Draining before exit' : 'Handing over before exit');
       if (flags.drainOnExit) await node.drain({ timeoutMs: flags.timeout });
     }
   } finally {
-    await node.close();
+    await http?.close();
+    await node?.close();
   }
   const cause = await node.closed;
   if (cause) throw nodeFailure(cause);
@@ -71,6 +88,9 @@ export const command: Command = meshCommand(
   .option('--local', 'take a free subfolder and port, and find siblings by the folder')
   .option('--zone <zone>', 'copies are spread over zones')
   .option('--file-quota <size>', 'the most that copies of files may take, such as 500MB or 20GiB', sizeBytes)
+  .addOption(
+    new Option('--http <address>', 'host:port for the HTTP API, probes, metrics and status page').env('WEFTNET_HTTP'),
+  )
   .option('--drain-on-exit', 'when stopped, move all data away and leave for good')
   .addOption(
     new Option('--log-level <level>', 'of the JSON logs on standard error')

@@ -35,7 +35,11 @@ const getFile = endpoint({
   path: '/v1/files/{id}',
   summary: 'Read a file, or one range of it. Each chunk is verified before it is sent.',
   query: { timeoutMs },
-  headers: { Range: 'One range, such as bytes=1000-.', 'If-Range': 'The range applies only with this ETag.', ...conditionHeaders },
+  headers: {
+    Range: 'One range, such as bytes=1000-.',
+    'If-Range': 'The range applies only with this ETag.',
+    ...conditionHeaders,
+  },
   answers: {
     200: ['The whole file.', bytes],
     206: ['The range.', bytes],

@@ -14,7 +14,10 @@ const ok = { 'content-type': 'text/plain; charset=utf-8' };
 async function requireServing({ node }: Site): Promise<void> {
   const probes = Array.from({ length: probedShards }, () => node.lookup(randomUUID(), { timeoutMs: probeMs }));
   await Promise.any(probes).catch(() => {
-    throw new WeftnetError('UNAVAILABLE', 'This node is closing, or reaches no majority of the nodes that hold the data.');
+    throw new WeftnetError(
+      'UNAVAILABLE',
+      'This node is closing, or reaches no majority of the nodes that hold the data.',
+    );
   });
 }
 

@@ -28,7 +28,8 @@ const lookup = endpoint({
   summary: "A key's owner at this moment.",
   query: { timeoutMs },
   answers: { 200: ['The owner and its fence.', { 'application/json': 'Lookup' }] },
-  handle: async (exchange, { key }, query) => exchange.json(200, await exchange.site.node.lookup(key, waitOf(exchange, query))),
+  handle: async (exchange, { key }, query) =>
+    exchange.json(200, await exchange.site.node.lookup(key, waitOf(exchange, query))),
 });
 
 const tracers = { chord: traceChord, tapestry: traceTapestry, 'skip-graph': traceSkipGraph };

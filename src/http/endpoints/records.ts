@@ -12,7 +12,12 @@ const path = '/v1/records/{name}/{key}';
 const value: Content = { 'application/json': 'Json', 'text/plain': 'Text', 'application/octet-stream': 'Bytes' };
 const ordered = flag('Makes a new name an ordered collection.');
 
-async function open({ site: { node } }: Exchange, name: string, wait: WaitOptions, isOrdered?: boolean): Promise<Store> {
+async function open(
+  { site: { node } }: Exchange,
+  name: string,
+  wait: WaitOptions,
+  isOrdered?: boolean,
+): Promise<Store> {
   return isOrdered || (await node.kindOf(name, wait)) === 'ordered' ? node.ordered(name) : node.store(name);
 }
 
