@@ -13,13 +13,13 @@ async function plan(site, size) {
   return { seeds: await site.addresses(size), secret: randomBytes(32).toString('hex') };
 }
 
-async function connect({ seeds, secret }) {
+async function connect({ seeds, secret, kind = 'store' }) {
   const client = await (await library()).connect({ seeds, secret });
   await until(async () => {
     const { nodes, unavailable, underReplicated } = await client.status();
     return nodes === seeds.length && unavailable === 0 && underReplicated === 0;
   });
-  const store = client.store('bench');
+  const store = client[kind]('bench');
   return {
     files: client.files,
     locate: async (n) => (await client.objects.locate(objectNames[n]))?.address === seeds[n % seeds.length],
@@ -49,8 +49,14 @@ async function serveThree(site) {
 export default [
   {
     name: 'weftnet',
-    guarantees: `Three server processes. ${defaults} A scan is unordered, and is not a snapshot.`,
+    guarantees: `Three server processes. ${defaults} A hashed store's scan is unordered, and is not a snapshot.`,
     start: serveThree,
+    connect,
+  },
+  {
+    name: 'weftnet-ordered',
+    guarantees: `Three server processes, and an ordered collection. ${defaults} A scan is in key order, and is not a snapshot.`,
+    start: async (site) => ({ ...(await serveThree(site)), kind: 'ordered' }),
     connect,
   },
   {
