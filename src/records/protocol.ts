@@ -101,14 +101,21 @@ export interface ScanPage {
   readonly next: string;
 }
 
-export const scanMethod = shardMethod<ScanRequest, ScanPage>(
+export const pageRecords: Codec<ScanPage['records']> = array(
+  struct<ScanPage['records'][number]>({ place: string, record: bytes }),
+);
+
+/** With its records encoded, so that it can be sent again at no cost. */
+export interface PackedPage {
+  readonly records: Uint8Array;
+  readonly next: string;
+}
+
+export const scanMethod = shardMethod<ScanRequest, PackedPage>(
   101,
   'records.scan',
   { table: string, start: string, end: string, prefix: string, withValues: bool, reverse: bool, limit: uint },
-  struct<ScanPage>({
-    records: array(struct<ScanPage['records'][number]>({ place: string, record: bytes })),
-    next: string,
-  }),
+  struct<PackedPage>({ records: bytes, next: string }),
   'bulk',
 );
 

@@ -1,4 +1,4 @@
-import { encode } from '../core/codec.ts';
+import { decode, encode } from '../core/codec.ts';
 import { Deadline } from '../core/deadline.ts';
 import { WeftnetError } from '../core/errors.ts';
 import type { Runtime } from '../core/tasks.ts';
@@ -17,6 +17,8 @@ import {
   command,
   getMethod,
   OutcomeCode,
+  type PackedPage,
+  pageRecords,
   type ScanPage,
   type ScanSettings,
   scanMethod,
@@ -99,7 +101,7 @@ export class Table {
       end,
     };
     const read = (router: Router | undefined, rest: WaitOptions | undefined): Promise<ScanPage> | ScanPage =>
-      router?.read(scanMethod, request, rest, (page) => page) ?? { records: [], next: settings.reverse ? start : end };
+      router?.read(scanMethod, request, rest, unpack) ?? { records: [], next: settings.reverse ? start : end };
     return this.router ? (read(this.router, options) as Promise<ScanPage>) : this.opened(false, options, read);
   }
 
@@ -143,6 +145,10 @@ export class Table {
     }
     return proceed(this.router, deadline);
   }
+}
+
+function unpack({ records, next }: PackedPage): ScanPage {
+  return { records: decode(pageRecords, records), next };
 }
 
 /** A write that would change nothing in an unused name does not settle its kind. */

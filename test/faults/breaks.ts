@@ -43,6 +43,17 @@ const breaks: Record<string, [file: string, sound: string, broken: string]> = {
     'this.startedAt + loanMs',
     'undefined',
   ],
+  'absorb a range without making room': ['shards/replica.ts', 'kind !== EntryKind.absorb ||', 'true ||'],
+  'freeze a bucket that is not empty': [
+    'shards/buckets/retirement.ts',
+    'replica.state === state && raft.log.lastIndex === commit',
+    'replica.state === state',
+  ],
+  'forget the versions of a retired bucket': [
+    'shards/shard-state.ts',
+    'Math.max(this.version, state.version)',
+    'this.version',
+  ],
   'keep the data of a removed replica': [
     'shards/host.ts',
     'if (before) this.volumes.discard(before.volume, before);',

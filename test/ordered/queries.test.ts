@@ -1,5 +1,5 @@
 import fc from 'fast-check';
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { simulate } from '../../src/sim/mesh.ts';
 import { all, bucketsOf, keysOf, tiny } from './support.ts';
 
@@ -159,4 +159,23 @@ test('bounds on a hashed store, and a limit on clear, are refused before anythin
     await expect(mesh.run(attempt)).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' });
   }
   expect(await mesh.run(Promise.all([hashed.get('a'), ordered.get('a')]))).toEqual([1, 1]);
+});
+
+test('a repeated scan reads no disk, yet sees every change at once', async () => {
+  const mesh = await simulate({ nodes: 1, seed: 6, tuning: tiny });
+  const items = mesh.node(0).ordered('items');
+  const content = async () => (await mesh.run(all(items.scan()))).map(({ key, value }) => key + value).join();
+  await mesh.run(items.putMany(['a', 'b', 'c'].map((key) => [key, 1])));
+  expect(await content()).toBe('a1,b1,c1');
+  const reads = vi.spyOn(bucketsOf(mesh, 'items')[0].replica.state, 'read');
+  expect(await content()).toBe('a1,b1,c1');
+  expect(reads).not.toHaveBeenCalled();
+  await mesh.run(items.increment('a'));
+  expect(await content()).toBe('a2,b1,c1');
+  await mesh.run(items.delete('b'));
+  expect(await content()).toBe('a2,c1');
+  await mesh.run(items.touch('c', { ttlMs: 50 }));
+  expect((await mesh.run(all(items.scan())))[1].expiresAt).toBeDefined();
+  await mesh.runFor(51);
+  expect(await content()).toBe('a2');
 });

@@ -7,7 +7,7 @@ import { earlier, later } from '../../shards/range.ts';
 import type { Addressed } from '../../shards/routing/protocol.ts';
 import type { Lent } from '../copies/protocol.ts';
 import { fencedOut } from '../outcomes.ts';
-import { type ClaimState, command, type ScanPage, type ScanRequest, storedRecord } from '../protocol.ts';
+import { type ClaimState, command, type PackedPage, pageRecords, type ScanRequest, storedRecord } from '../protocol.ts';
 import { memoryOf } from './machine.ts';
 import { fenceOf, hasExpired } from './rows.ts';
 
@@ -47,14 +47,14 @@ export function borrow(
   return { record, lentMs: leader.lend(keyOf(table, place), holder, expiresAt) };
 }
 
-export async function scan(shard: ShardView, request: ScanRequest, leader: Leader): Promise<ScanPage> {
+export async function scan(shard: ShardView, request: ScanRequest, leader: Leader): Promise<PackedPage> {
   const { table, place, start, end, prefix, withValues, reverse, limit } = request;
   const range = { gte: keyOf(table, later(start, shard.start)), lt: keyOf(table, earlier(end, shard.end)) };
   const claimed = withValues ? [] : [...memoryOf(shard).claims.keys()];
   const { entries, next = reverse ? range.gte : range.lt } = await shard.read(range, limit, reverse);
   const placeAt = table.length + 1;
   const matches = (key: string): boolean => key.startsWith(prefix, placeAt + positionDigits);
-  let found = entries.filter(([key]) => matches(key));
+  let found = prefix === '' ? entries : entries.filter(([key]) => matches(key));
 
   if (!withValues) {
     const keys = new Set([
@@ -64,7 +64,8 @@ export async function scan(shard: ShardView, request: ScanRequest, leader: Leade
     found = [...keys].sort().map((key) => [key, noValue]);
   } else if (memoryOf(shard).dueAt <= Math.max(leader.clockTime, shard.time))
     found = await withoutExpired(shard, found, place, leader);
-  return { records: found.map(([key, record]) => ({ place: key.slice(placeAt), record })), next: next.slice(placeAt) };
+  const records = found.map(([key, record]) => ({ place: key.slice(placeAt), record }));
+  return { records: encode(pageRecords, records), next: next.slice(placeAt) };
 }
 
 export function claimOf(

@@ -6,8 +6,9 @@ import { claimMethod, getMethod, pollMethod, scanMethod, unwatchMethod } from '.
 import { Expiry } from './expiry.ts';
 import type { Feed } from './feed.ts';
 import { memoryOf } from './machine.ts';
+import { Pages } from './pages.ts';
 import { Polls } from './polls.ts';
-import { borrow, claimOf, get, scan } from './reads.ts';
+import { borrow, claimOf, get } from './reads.ts';
 
 /** Changes stay in a feed for one to two of these, unless all feeds together outgrow their memory. */
 const feedAgeMs = 60_000;
@@ -20,10 +21,11 @@ export function serveRecords(
   service: ShardService,
 ): void {
   const polls = new Polls(tasks);
+  const pages = new Pages();
   const expiry = new Expiry(tasks);
   service.handleRead(getMethod, get);
   service.handleRead(borrowMethod, borrow);
-  service.handleRead(scanMethod, scan);
+  service.handleRead(scanMethod, (shard, request, leader) => pages.read(shard, request, leader));
   service.handleRead(claimMethod, claimOf);
   service.handleRead(pollMethod, async (shard, request, leader) => ({
     ...(await polls.poll(shard, request, leader)),
