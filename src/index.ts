@@ -4,6 +4,7 @@ export type { Logger } from './core/ports.ts';
 export type { WaitOptions } from './core/wait-options.ts';
 export type * from './files/types.ts';
 export { connect, createNode } from './node/create.ts';
+export { type PerKey, perKey } from './node/per-key.ts';
 export type * from './node/types.ts';
 export type * from './ownership/types.ts';
 export type * from './records/types.ts';

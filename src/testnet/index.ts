@@ -1,5 +1,7 @@
+import { WeftnetError } from '../core/errors.ts';
 import { MemoryStorage } from '../core/memory-storage.ts';
 import { silentLogger } from '../core/tasks.ts';
+import { Lifetime } from '../node/lifetime.ts';
 import { checkOptions, count, handlers } from '../node/option-rules.ts';
 import type { NodeSettings } from '../node/settings.ts';
 import { startNode } from '../node/start.ts';
@@ -19,6 +21,8 @@ export interface Testnet<H extends Handlers = AnyHandlers> extends AsyncDisposab
   readonly nodes: WeftnetNode<H>[];
   /** For `connect` and `createNode`, with the nodes' addresses as seeds. */
   readonly secret: string;
+  /** Stops a node at once, with no hand-over, as if its process had died. It takes a node, or an owner from `lookup`. */
+  crash(node: { readonly id: string }): Promise<void>;
   /** Closes all nodes at once. */
   close(): Promise<void>;
 }
@@ -45,14 +49,20 @@ export async function createTestnet<H extends Handlers = AnyHandlers>(
     logger: silentLogger,
     signal: failure.signal,
   };
+  const lifetimes = Array.from({ length: size }, () => new Lifetime(settings, ports));
   const started = await Promise.all(
-    Array.from({ length: size }, () =>
-      startNode(settings, { ...ports, storage: new MemoryStorage() }).catch((error) => failure.abort(error)),
+    lifetimes.map((lifetime) =>
+      startNode(settings, { ...ports, storage: new MemoryStorage() }, lifetime).catch((error) => failure.abort(error)),
     ),
   );
   const nodes: WeftnetNode[] = started.filter((node) => node !== undefined);
   const close = async (): Promise<void> => void (await Promise.all(nodes.map((node) => node.close())));
   if (failure.signal.aborted) await close();
   failure.signal.throwIfAborted();
-  return { nodes: [...nodes] as WeftnetNode<H>[], secret, close, [Symbol.asyncDispose]: close };
+  const crash: Testnet['crash'] = async (victim) => {
+    const lifetime = lifetimes[nodes.findIndex(({ id }) => id === victim?.id)];
+    if (!lifetime) throw new WeftnetError('INVALID_ARGUMENT', "crash takes one of this testnet's nodes.");
+    await lifetime.end();
+  };
+  return { nodes: [...nodes] as WeftnetNode<H>[], secret, crash, close, [Symbol.asyncDispose]: close };
 }

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { silentLogger } from '../../src/core/tasks.ts';
+import { perKey } from '../../src/index.ts';
 import { simulate } from '../../src/sim/mesh.ts';
 
 const tuning = { initialShards: 8 };
@@ -86,4 +87,20 @@ test('a handler can still call another key while the only node closes', async ()
   const call = client.call('a', 'outer');
   await mesh.runFor(100);
   expect(await mesh.run(Promise.all([call, mesh.node(0).close()]))).toEqual(['done', undefined]);
+});
+
+test('state for a key is made once under each owner, and again after a failure or when forgotten', async () => {
+  let made = 0;
+  const stateOf = perKey(async () => (++made === 1 ? Promise.reject(new Error('Not yet')) : made));
+  const handlers = { read: (call) => stateOf(call), forget: (call) => stateOf.forget(call) };
+  const mesh = await simulate({ nodes: 3, seed: 6, tuning, handlers });
+  const client = await mesh.client();
+  const read = (key) => client.call(key, 'read').catch((error) => error.message);
+  expect(await mesh.run(read('a'))).toBe('Not yet');
+  expect(await mesh.run(Promise.all([read('a'), read('a')]))).toEqual([2, 2]);
+  expect(await mesh.run(read('b'))).toBe(3);
+  await mesh.run(client.call('a', 'forget'));
+  expect(await mesh.run(read('a'))).toBe(4);
+  await mesh.run(mesh.node((await mesh.run(client.lookup('a'))).owner).close());
+  expect(await mesh.run(read('a'))).toBe(5);
 });
