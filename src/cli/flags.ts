@@ -24,10 +24,10 @@ export function list(text: string, earlier: string[] = []): string[] {
   return [...earlier, ...text.split(',').map((item) => item.trim())].filter(Boolean);
 }
 
-const unitMs: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
+const unitMs: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 export function durationMs(text: string): number {
-  const [, amount, unit = 'ms'] = /^(\d+(?:\.\d+)?)(ms|s|m|h)?$/.exec(text) ?? [];
+  const [, amount, unit = 'ms'] = /^(\d+(?:\.\d+)?)(ms|s|m|h|d)?$/.exec(text) ?? [];
   const ms = Math.ceil(Number(amount) * (unitMs[unit] as number));
   if (ms > 0) return ms;
   throw new InvalidArgumentError('Give a time such as 500ms, 30s or 2m.');

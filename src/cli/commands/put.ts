@@ -2,7 +2,7 @@ import { buffer, text } from 'node:stream/consumers';
 import { type Command, Option } from 'commander';
 import { WeftnetError } from '../../core/errors.ts';
 import { limits } from '../../core/limits.ts';
-import { meshCommand, wholeNumber } from '../flags.ts';
+import { durationMs, meshCommand, wholeNumber } from '../flags.ts';
 import { fromJson } from '../json-form.ts';
 import { note, printResult } from '../output.ts';
 import { orderedFlag, type StoreFlags, withStore } from '../stores.ts';
@@ -12,6 +12,7 @@ interface PutFlags extends StoreFlags, ReadFlags {
   type: 'text' | 'json' | 'bytes';
   ifVersion?: number;
   ifAbsent?: boolean;
+  ttl?: number;
 }
 
 async function* standardInput(): AsyncGenerator<Buffer> {
@@ -39,6 +40,7 @@ async function readValue(given: string | undefined, { type, encoding, longNumber
 export const command: Command = meshCommand('put', 'Store a record', [
   'weftnet put users ada "Ada Lovelace"',
   `weftnet put users ada '{"born":1815}' --type json`,
+  'weftnet put sessions 42 ada --ttl 30m',
   'weftnet put avatars ada --type bytes < ada.png',
   'weftnet put news 2024-01-31/launch "We are live" --ordered',
 ])
@@ -46,16 +48,17 @@ export const command: Command = meshCommand('put', 'Store a record', [
   .argument('<key>', "the record's key")
   .argument('[value]', 'read from standard input if left out')
   .addOption(new Option('--type <type>', 'what the value is').choices(['text', 'json', 'bytes']).default('text'))
+  .option('--ttl <time>', 'the record expires after so long, such as 30s or 2h', durationMs)
   .option('--if-version <version>', 'only if the record has this version', wholeNumber)
   .addOption(new Option('--if-absent', 'only if there is no such record').conflicts('ifVersion'))
   .addOption(orderedFlag)
   .addOption(encodingFlag)
   .addOption(longNumbersFlag)
   .action(async (name: string, key: string, given: string | undefined, flags: PutFlags): Promise<void> => {
-    const { ifVersion, ifAbsent } = flags;
+    const { ifVersion, ifAbsent, ttl: ttlMs } = flags;
     const value = await readValue(given, flags);
     const { version } = await withStore(name, flags, (store, wait) =>
-      store.put(key, value, { ...wait, ifVersion, ifAbsent }),
+      store.put(key, value, { ...wait, ifVersion, ifAbsent, ttlMs }),
     );
     await printResult(flags, { version }, `Stored "${key}" in "${name}" as version ${version}.`);
   });
