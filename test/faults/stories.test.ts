@@ -51,3 +51,19 @@ test('a drain waits for a node that is slow to answer, rather than leave a shard
   await mesh.run(drained);
   expect(replica(leader).raft.config.voters.map(({ id }) => id)).toContain(spare.id);
 });
+
+test("a write in doubt stays so when its caller's disk fails", async () => {
+  const { mesh, leader, followers, replica, host } = await oneShard(4);
+  const caller = [0, 1, 2, 3].map((index) => mesh.node(index)).find((node) => !replica(node).state);
+  await mesh.run(caller.store('s').put('k', 'first'));
+  const outcome = caller
+    .store('s')
+    .put('k', 'second')
+    .catch(({ code }) => code);
+  for (const node of [leader, ...followers]) mesh.world.block(host(node), host(caller));
+  await mesh.runFor(3000);
+  mesh.machine(caller).disk.failing = true;
+  caller.runtime.tasks.spawn(() => caller.shards.host.journal.checkpoint());
+  expect(await mesh.run(outcome)).toBe('OUTCOME_UNKNOWN');
+  expect(await mesh.run(leader.store('s').get('k'))).toBe('second');
+});

@@ -93,8 +93,8 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
     const isAbsent = hasCode(error, 'UNAVAILABLE', 'OUTCOME_UNKNOWN');
     if (isAbsent) this.context.routes.passOver(this.route as Route, this.target as Peer);
     this.target = undefined;
-    // An earlier attempt may have taken effect, which `CLOSED` would hide.
-    if (error.code === 'CLOSED' && this.isInDoubt) return this.stop();
+    // An earlier attempt may have taken effect, which the node's own end would hide.
+    if (hasCode(error, 'CLOSED', 'STORAGE') && this.isInDoubt) return this.stop();
     if (!isAbsent && !isPassing(error)) return this.abandon(error);
     this.lastError = error;
     if (error.code === 'OUTCOME_UNKNOWN' && this.effect) this.isInDoubt = true;
