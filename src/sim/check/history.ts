@@ -27,7 +27,7 @@ export interface Operation extends Call {
 export class History {
   readonly operations: Operation[] = [];
 
-  constructor(private readonly now: () => number) {}
+  constructor(readonly now: () => number) {}
 
   /** Rejects only with an error that no fault excuses. */
   async record(call: Call, run: () => Promise<unknown>): Promise<Operation> {

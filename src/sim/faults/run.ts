@@ -55,14 +55,22 @@ class FaultRun {
   constructor(seed: number) {
     const dice = new Dice(`faults ${seed}`);
     this.conditions = drawConditions(seed, dice);
-    this.cluster = new Cluster(this.conditions, {
+    const handlers = {};
+    const conditions = { ...this.conditions, handlers };
+    this.cluster = new Cluster(conditions, {
       loaded: (host, member) => this.watch(host, member),
       serving: (node, { index }) => this.drive(`node ${index}`, node),
       violated: (what) => this.violated(what),
     });
     this.nemesis = new Nemesis(this.cluster, dice);
     this.history = new History(() => this.cluster.mesh.world.now);
-    const context = { history: this.history, dice: new Dice(`work ${seed}`), valueBytes: this.conditions.valueBytes };
+    const context = {
+      history: this.history,
+      dice: new Dice(`work ${seed}`),
+      valueBytes: this.conditions.valueBytes,
+      handlers,
+      wereClocksTrue: (): boolean => !this.nemesis.timeline.some(({ fault }) => /clock|suspend/.test(fault)),
+    };
     this.traffic = new Traffic(context, (what) => this.violated(what), longestPauseMs);
   }
 

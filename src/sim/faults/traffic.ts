@@ -1,11 +1,11 @@
 import type { MeshClient } from '../../node/mesh-client.ts';
-import { workloads } from './workloads/registry.ts';
+import { drawWorkloads } from './workloads/registry.ts';
 import type { Caller, Workload, WorkloadContext } from './workloads/workload.ts';
 
 /** A caller goes on while some of its calls hang, so that one shard that is down does not idle the others. */
 const maxCallsAtOnce = 4;
 
-/** Runs all the workloads through nodes and clients. */
+/** Runs some of the workloads through nodes and clients. */
 export class Traffic {
   private readonly workloads: Workload[];
   private isStopped = false;
@@ -16,7 +16,7 @@ export class Traffic {
     /** Between two calls of one caller. */
     private readonly longestPauseMs: number,
   ) {
-    this.workloads = workloads.map((create) => create(context));
+    this.workloads = drawWorkloads(context.dice).map((create) => create(context));
   }
 
   /** It runs on the caller's own clock, and so pauses and dies with it. No workload slows another down. */

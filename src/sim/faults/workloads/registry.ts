@@ -1,13 +1,30 @@
+import type { Dice } from '../dice.ts';
+import { broadcastsWorkload } from './broadcasts.ts';
+import { countersWorkload } from './counters.ts';
 import { filesWorkload } from './files.ts';
 import { hotRecordsWorkload } from './hot-records.ts';
+import { loadsWorkload } from './loads.ts';
 import { orderedWorkload } from './ordered.ts';
+import { ownersWorkload } from './owners.ts';
 import { recordsWorkload } from './records.ts';
+import { watchesWorkload } from './watches.ts';
 import type { WorkloadFactory } from './workload.ts';
 
-/** Every fault run mixes all of these. */
-export const workloads: readonly WorkloadFactory[] = [
+const others = [
+  broadcastsWorkload,
+  countersWorkload,
   filesWorkload,
   hotRecordsWorkload,
+  loadsWorkload,
   orderedWorkload,
-  recordsWorkload,
+  ownersWorkload,
+  watchesWorkload,
 ];
+const othersInOneRun = 2;
+
+/** A few for each run, which keeps it cheap. The records are always there, since they make the shards split. */
+export function drawWorkloads(dice: Dice): WorkloadFactory[] {
+  const drawn = new Set<WorkloadFactory>();
+  while (drawn.size < othersInOneRun) drawn.add(dice.pick(others));
+  return [...drawn, recordsWorkload];
+}

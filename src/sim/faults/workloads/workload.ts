@@ -1,4 +1,6 @@
-import type { WeftnetClient } from '../../../node/types.ts';
+import { limits } from '../../../core/limits.ts';
+import type { MeshClient } from '../../../node/mesh-client.ts';
+import type { Handlers } from '../../../node/types.ts';
 import type { History } from '../../check/history.ts';
 import type { Dice } from '../dice.ts';
 
@@ -8,12 +10,16 @@ export interface WorkloadContext {
   readonly dice: Dice;
   /** About how large a value should be. Shards split at a few times this. */
   readonly valueBytes: number;
+  /** Those of every node, for a workload to add its own to. Missing where the nodes are other processes. */
+  readonly handlers?: Record<string, Handlers[string]>;
+  /** Whether no clock has been set, stopped or skewed. Taken to be so if missing. */
+  readonly wereClocksTrue?: () => boolean;
 }
 
 /** A node or a client, under the name that the history knows it by. */
 export interface Caller {
   readonly process: string;
-  readonly client: WeftnetClient;
+  readonly client: MeshClient;
 }
 
 /** Operations and their checks. It uses only the public API, so it runs against real processes too. */
@@ -27,3 +33,11 @@ export interface Workload {
 }
 
 export type WorkloadFactory = (context: WorkloadContext) => Workload;
+
+/** Whether it does so within the time that a call on a recovered mesh is given. */
+export async function comesTrue({ client }: Caller, isTrue: () => boolean): Promise<boolean> {
+  const { clock, tasks } = client.runtime;
+  const endsAt = clock.now() + limits.defaultTimeoutMs;
+  await tasks.retry(() => isTrue() || clock.now() > endsAt || undefined);
+  return isTrue();
+}
