@@ -1,5 +1,6 @@
 import { fetchFile } from './large-file.js';
 import { locate } from './objects.js';
+import { broadcast, call, increment, watch } from './owners.js';
 import { get, medianLatency, put, replay, scan } from './workloads.js';
 
 export const inFlight = 64;
@@ -84,6 +85,34 @@ export const rows = [
     keys: 100_000,
     subject: 'weftnet-ordered',
     peers: { etcd: null, weftnet: null },
+  },
+  {
+    name: 'call',
+    title: 'Call forwarded to its owner',
+    workload: call,
+    subject: 'weftnet-handlers',
+    peers: { 'node-http': 3 },
+  },
+  {
+    name: 'increment',
+    title: 'Durable increment',
+    workload: increment,
+    subject: 'weftnet',
+    peers: { 'valkey-replicated': null },
+  },
+  {
+    name: 'broadcast',
+    title: 'Broadcast, until received',
+    workload: broadcast,
+    subject: 'weftnet',
+    peers: { 'valkey-single': null, 'valkey-single-pipelined': null },
+  },
+  {
+    name: 'watch-latency',
+    title: 'One put at a time, until watched',
+    workload: medianLatency(watch),
+    subject: 'weftnet',
+    peers: { etcd: null },
   },
   {
     name: 'locate',

@@ -10,7 +10,7 @@ export const valueBytes = 100;
 /** Values are cut from random text, so that no system gains by compressing them. */
 const noise = randomBytes(3 * 2 ** 20).toString('base64');
 
-function record(n, key = `key-${n}`) {
+export function record(n, key = `key-${n}`) {
   const start = (n * valueBytes) % (noise.length - valueBytes);
   return [key, `${n}:${noise.slice(start, start + valueBytes)}`.slice(0, valueBytes)];
 }
@@ -139,7 +139,7 @@ async function read(client, entry, lane) {
   expectValue(entry, await client.get(entry[0], lane));
 }
 
-function expectValue([key, value], found) {
+export function expectValue([key, value], found) {
   if (found !== value) throw new Error(`Wrong answer for ${key}: expected ${value}, got ${found}.`);
 }
 

@@ -43,6 +43,10 @@ export default [
           await etcd.kv.txn({ success });
         },
         get: (key) => etcd.get(key).string(),
+        async watch(hear) {
+          const watcher = await etcd.watch().prefix('key-').create();
+          watcher.on('put', ({ value }) => hear(value.toString()));
+        },
         async scan() {
           const { kvs } = await etcd.getAll().exec();
           return kvs.map(({ key, value }) => ({ key: key.toString(), value: value.toString() }));

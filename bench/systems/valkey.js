@@ -22,13 +22,24 @@ async function open(port, options) {
   return connection;
 }
 
-const clientOf = (redis) => ({ put: (key, value) => redis.set(key, value), get: (key) => redis.get(key) });
+const clientOf = (redis) => ({
+  put: (key, value) => redis.set(key, value),
+  get: (key) => redis.get(key),
+  broadcast: (value) => redis.publish('bench', value),
+  async subscribe(hear) {
+    // A subscribed connection takes no other command.
+    await redis
+      .duplicate()
+      .on('message', (_, value) => hear(value))
+      .subscribe('bench');
+  },
+});
 
 const replicated = {
   name: 'valkey-replicated',
   program,
   guarantees:
-    'A primary and two replicas. No TLS; appendfsync always, and WAIT 1 sent with each SET, on one connection per ' +
+    'A primary and two replicas. No TLS; appendfsync always, and WAIT 1 sent with each write, on one connection per ' +
     'operation in flight. There is no consensus, so a failover can lose an acknowledged write.',
 
   async start(site) {
@@ -43,11 +54,14 @@ const replicated = {
     // WAIT blocks its connection.
     const lanes = await Promise.all(Array.from({ length: inFlight }, () => open(port)));
     await until(async () => (await lanes[0].info('replication')).match(/state=online/g)?.length === 2);
+    const replicate = async (write) => {
+      const [[writeError, result], [waitError, copies]] = await write.wait(1, 0).exec();
+      if (!(copies >= 1) || writeError) throw writeError ?? waitError ?? new Error('No replica has the write.');
+      return result;
+    };
     return {
-      async put(key, value, lane) {
-        const [[setError], [waitError, copies]] = await lanes[lane].pipeline().set(key, value).wait(1, 0).exec();
-        if (!(copies >= 1) || setError) throw setError ?? waitError ?? new Error(`No replica has ${key}.`);
-      },
+      put: (key, value, lane) => replicate(lanes[lane].pipeline().set(key, value)),
+      increment: (key, lane) => replicate(lanes[lane].pipeline().incr(key)),
       get: (key, lane) => lanes[lane].get(key),
     };
   },
@@ -55,7 +69,8 @@ const replicated = {
 
 const single = (options) => ({
   name: 'valkey-single',
-  guarantees: 'One server. No TLS; one copy, in memory; one ioredis connection.',
+  guarantees:
+    'One server. No TLS; one copy, in memory; one ioredis connection. A broadcast is lost if a connection drops.',
   async start(site) {
     const [port] = await freePorts(site, 1);
     await serve(site, port);

@@ -20,7 +20,15 @@ async function connect({ seeds, secret, kind = 'store' }) {
     return nodes === seeds.length && unavailable === 0 && underReplicated === 0;
   });
   const store = client[kind]('bench');
+  const pour = async (stream, hear) => {
+    for await (const item of stream) hear(item);
+  };
   return {
+    call: (key, value) => client.call(key, 'echo', value),
+    increment: (key) => store.increment(key),
+    broadcast: (value) => client.broadcast('bench', value),
+    subscribe: async (hear) => void pour(await client.subscribe('bench'), hear),
+    watch: async (hear) => void pour(await store.watch(), ({ value }) => hear(value)),
     files: client.files,
     locate: async (n) => (await client.objects.locate(objectNames[n]))?.address === seeds[n % seeds.length],
     put: (key, value) => store.put(key, value),
@@ -49,7 +57,7 @@ async function serveThree(site) {
 export default [
   {
     name: 'weftnet',
-    guarantees: `Three server processes. ${defaults} A hashed store's scan is unordered, and is not a snapshot.`,
+    guarantees: `Three server processes. ${defaults} A hashed store's scan is unordered, and is not a snapshot. A broadcast is replicated like a write, so it survives a failover.`,
     start: serveThree,
     connect,
   },
@@ -57,6 +65,21 @@ export default [
     name: 'weftnet-ordered',
     guarantees: `Three server processes, and an ordered collection. ${defaults} A scan is in key order, and is not a snapshot.`,
     start: async (site) => ({ ...(await serveThree(site)), kind: 'ordered' }),
+    connect,
+  },
+  {
+    name: 'weftnet-handlers',
+    guarantees: "Three server processes. TLS; a call runs at most once, on the key's owner, under its lease.",
+    async start(site) {
+      const access = await plan(site, 3);
+      await Promise.all(
+        access.seeds.map((listen, n) => site.host({ ...access, listen, dataDir: site.folder(`node-${n}`) })),
+      );
+      return access;
+    },
+    async host(options) {
+      await (await library()).createNode({ ...options, handlers: { echo: (_, value) => value } });
+    },
     connect,
   },
   {
