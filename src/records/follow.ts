@@ -21,6 +21,8 @@ const maxCursors = 32_768;
  */
 export class Follower {
   private readonly ended = new AbortController();
+  /** For requests that wait out any outage. */
+  readonly untilClosed: WaitOptions = { signal: this.ended.signal, timeoutMs: Number.POSITIVE_INFINITY };
   private readonly ready: { cursor: Cursor; shard: number; changes: RecordChange[] }[] = [];
   private readonly unlisten: (() => void)[];
   private failure: { error: unknown } | undefined;
@@ -110,7 +112,8 @@ export class Follower {
     }
   }
 
-  private fail(error: unknown): void {
+  /** Ends it, and has `next` throw, unless it has ended already. */
+  fail(error: unknown): void {
     if (this.isClosed) return;
     this.failure = { error };
     this.close();
@@ -136,8 +139,7 @@ export class Follower {
       this.ready.push({ cursor: next, shard, changes });
       this.wake?.();
     };
-    const options = { signal: this.ended.signal, timeoutMs: Number.POSITIVE_INFINITY };
-    this.ask(cursor, cursor.after, options).then(
+    this.ask(cursor, cursor.after, this.untilClosed).then(
       answered,
       (error: unknown) => this.polling.get(cursor.end) === poll && this.fail(error),
     );

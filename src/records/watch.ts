@@ -28,17 +28,18 @@ export async function watch<T>(table: Table, options: WatchOptions | undefined):
   const ahead = new Map<string, number>();
   async function* existing({ start, end, after }: Cursor): AsyncGenerator<Change<T>> {
     for (let from = start; from < end && !follower.isClosed; ) {
-      const { records, next } = await table.page(
-        { start: from, end },
-        { prefix, withValues: true, reverse: false, limit: noLimit },
-        options,
-      );
-      for (const { place, record } of records) {
+      const settings = { prefix, withValues: true, reverse: false, limit: noLimit };
+      const page = await table
+        .page({ start: from, end }, settings, follower.untilClosed)
+        .catch((error) => follower.fail(error));
+      if (!page) return;
+      for (const { place, record } of page.records) {
+        if (follower.isClosed) return;
         const { key, value, version } = entryOf<T>(table.layout.keyAt(place), record);
         if (version > after) ahead.set(place, version);
         yield { type: 'put', key, value, version };
       }
-      from = next;
+      from = page.next;
     }
   }
   async function* all(): AsyncGenerator<Change<T>, undefined> {

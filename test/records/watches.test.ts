@@ -205,3 +205,17 @@ test('each broadcast keeps its own time limit and signal, whatever it travels wi
   expect(outcomes).toMatchObject({ first: 'OUTCOME_UNKNOWN', brief: 'OUTCOME_UNKNOWN', patient: 'sent' });
   expect(seen).toEqual(['first', 'brief', 'patient']);
 });
+
+test('initial entries wait out an outage, and closing the watch ends that wait', async () => {
+  const mesh = await simulate({ nodes: 1, seed: 11, tuning });
+  const store = (await mesh.client()).store('rows');
+  await mesh.run(store.put('key', 1));
+  const streams = await mesh.run(Promise.all([0, 1].map(() => store.watch({ initial: true, timeoutMs: 500 }))));
+  mesh.pause(0);
+  const [patient, closed] = streams.map(gather);
+  await mesh.runFor({ seconds: 15 });
+  await Promise.all([streams[1].close(), closed.ended]);
+  mesh.resume(0);
+  await mesh.runFor({ seconds: 5 });
+  expect([patient.seen, closed.seen]).toMatchObject([[{ key: 'key', value: 1 }], []]);
+});
