@@ -23,7 +23,7 @@ test('members, status and the ring tell the same story to a node and to a client
   const members = nodes.map(({ id, address }) => ({ id, address })).sort((a, b) => (a.id < b.id ? -1 : 1));
   await statusBecomes(client, { nodes: 4, shards: 256, unavailable: 0, underReplicated: 0, survivesCrash: true });
   for (const asker of [client, nodes[3]]) {
-    expect(await asker.members()).toEqual(members.map((member) => ({ ...member, state: 'alive' })));
+    expect(await asker.members()).toMatchObject(members.map((member) => ({ ...member, state: 'alive' })));
     const shares = (await asker.status()).members.map(({ keyShare }) => keyShare);
     expect(shares.reduce((sum, share) => sum + share)).toBeCloseTo(3);
     for (const key of keys.slice(0, 20)) {

@@ -13,6 +13,8 @@ export interface Clock {
   after(delayMs: number, run: () => void): Timer;
   /** Runs once the I/O that is ready now has been handled, so that work can be batched. */
   soon(run: () => void): void;
+  /** How long the event loop has been at work, in all. Missing where work takes no time. */
+  busyMs?(): number;
 }
 
 export interface Random {

@@ -3,6 +3,8 @@ import type { Peer } from '../core/ids.ts';
 import type { Tasks } from '../core/tasks.ts';
 import { shortFiles } from '../files/report.ts';
 import { neighboursOf } from '../overlays/chord/remote.ts';
+import { specialtyMethod } from '../overlays/specialization/messages.ts';
+import type { Specialty } from '../overlays/specialization/profile.ts';
 import type { Rpc } from '../rpc/rpc.ts';
 import { allOf, hashedSpace, shareOf } from '../shards/range.ts';
 import { type ReplicaReport, reportMethod, type ShardReport } from '../shards/report.ts';
@@ -14,7 +16,10 @@ const reportTimeoutMs = 1500;
 /** Longer than the moment without a leader in a hand-over or a split. */
 const secondLookMs = 100;
 
-type Reports = Map<string, { peer: Peer; report: ShardReport | undefined; files: string[] | undefined }>;
+type Reports = Map<
+  string,
+  { peer: Peer; report: ShardReport | undefined; files: string[] | undefined; specialty: Specialty | undefined }
+>;
 
 /** Walks the ring and asks every node for its part, since no node keeps a list of them all. */
 export async function takeCensus(tasks: Tasks, rpc: Rpc, via: Peer): Promise<MeshStatus> {
@@ -22,11 +27,12 @@ export async function takeCensus(tasks: Tasks, rpc: Rpc, via: Peer): Promise<Mes
   const askAll = async (peers: Peer[]): Promise<void> => {
     const unasked = new Map(peers.filter(({ id }) => !reports.has(id)).map((peer) => [peer.id, peer]));
     const ask = async (peer: Peer): Promise<void> => {
-      const [report, files] = await Promise.all([
+      const [report, files, specialty] = await Promise.all([
         rpc.call(peer, reportMethod, undefined, reportTimeoutMs).catch(unanswered),
         rpc.call(peer, shortFiles, undefined, reportTimeoutMs).catch(unanswered),
+        rpc.call(peer, specialtyMethod, undefined, reportTimeoutMs).catch(unanswered),
       ]);
-      reports.set(peer.id, { peer: rpc.current(peer), report, files });
+      reports.set(peer.id, { peer: rpc.current(peer), report, files, specialty });
     };
     await Promise.all([...unasked.values()].map(ask));
   };
@@ -138,7 +144,16 @@ function membersIn(reports: Reports, shards: Descriptor[]): MemberStatus[] {
     const { peer, report } = reports.get(id) as { peer: Peer; report: ShardReport | undefined };
     if (!report && duty.replicas === 0) return [];
     const state = report ? (report.load.state === 'draining' ? 'draining' : 'alive') : 'unreachable';
-    return [{ id, address: peer.address, zone: report?.load.zone, state, ...duty }];
+    return [
+      {
+        id,
+        address: peer.address,
+        zone: report?.load.zone,
+        state,
+        specialization: reports.get(id)?.specialty,
+        ...duty,
+      },
+    ];
   });
   return members.sort((a, b) => (a.id < b.id ? -1 : 1));
 }

@@ -7,12 +7,15 @@ import type { StoredFile } from '../files/catalog.ts';
 import type { FileClient } from '../files/file-client.ts';
 import type { Files } from '../files/types.ts';
 import { findSuccessorVia } from '../overlays/chord/remote.ts';
+import { Contacts } from '../overlays/specialization/contacts.ts';
+import type { Specialization } from '../overlays/specialization/specialization.ts';
 import type { Tapestry } from '../overlays/tapestry/tapestry.ts';
 import { Caller } from '../ownership/caller.ts';
 import type { OwnerLookup } from '../ownership/types.ts';
 import { Catalogue } from '../records/catalogue.ts';
 import { Borrowed } from '../records/copies/borrowed.ts';
 import { HotReads } from '../records/copies/hot-reads.ts';
+import { Referred } from '../records/copies/referred.ts';
 import { keyBytes } from '../records/keys.ts';
 import { Names } from '../records/names.ts';
 import type { Access } from '../records/table.ts';
@@ -65,13 +68,20 @@ export class MeshClient implements WeftnetClient {
     private readonly gateway: Gateway,
     openFiles: (access: FileAccess) => FileClient | Promise<FileClient>,
     tapestry?: Tapestry,
+    overlay?: Specialization,
   ) {
     this.runtime = lifetime.runtime;
     const askDirectory = (place: string): Promise<Descriptor[]> =>
       gateway((member) => rpc.call(member, findMethod, place));
     this.router = Router.create(this.runtime, rpc, askDirectory);
     this.finder = new BucketFinder(this.router, askDirectory);
-    this.hotReads = new HotReads(this.runtime, new Borrowed(this.runtime, rpc));
+    const hold: Access['hold'] = (call) => {
+      this.asking++;
+      return call.finally(() => this.asking--);
+    };
+    const contacts = overlay?.contacts ?? new Contacts(this.runtime.clock);
+    const referred = new Referred(this.runtime, rpc, contacts, (best) => overlay?.tables.consider(best));
+    this.hotReads = new HotReads(this.runtime, new Borrowed(this.runtime, rpc), referred, hold);
     const access: Access = {
       runtime: this.runtime,
       router: this.router,
@@ -79,10 +89,7 @@ export class MeshClient implements WeftnetClient {
       hotReads: this.hotReads,
       finder: this.finder,
       gate: this.gate,
-      hold: (call) => {
-        this.asking++;
-        return call.finally(() => this.asking--);
-      },
+      hold,
       closing: this.watchesEnd.signal,
       cursors: 0,
     };
@@ -128,7 +135,13 @@ export class MeshClient implements WeftnetClient {
   }
 
   async members(options?: WaitOptions): Promise<Member[]> {
-    return (await this.status(options)).members.map(({ id, address, zone, state }) => ({ id, address, zone, state }));
+    return (await this.status(options)).members.map(({ id, address, zone, state, specialization }) => ({
+      id,
+      address,
+      zone,
+      state,
+      specialization,
+    }));
   }
 
   status(options?: WaitOptions): Promise<MeshStatus> {

@@ -1,9 +1,13 @@
 import { unanswered, WeftnetError } from '../core/errors.ts';
 import type { Chord } from '../overlays/chord/chord.ts';
+import type { Specialization } from '../overlays/specialization/specialization.ts';
 import type { Tapestry } from '../overlays/tapestry/tapestry.ts';
 import { Owner } from '../ownership/owner.ts';
 import type { OwnershipChange, Tenancy } from '../ownership/types.ts';
 import type { ForHttp } from '../platform/ports.ts';
+import { askToBorrow } from '../records/copies/hot-reads.ts';
+import { Specialist } from '../records/copies/specialist.ts';
+import { hashedName } from '../records/tables.ts';
 import type { Rpc } from '../rpc/rpc.ts';
 import type { BucketGraph } from '../shards/buckets/graph.ts';
 import type { Shards } from '../shards/shards.ts';
@@ -12,6 +16,9 @@ import type { FileAccess } from './files.ts';
 import type { Lifetime } from './lifetime.ts';
 import { MeshClient } from './mesh-client.ts';
 import type { DrainOptions, Handlers, WeftnetNode } from './types.ts';
+
+/** The reader that a specialist borrows for has gone to the leader itself by then. */
+const borrowTimeoutMs = 500;
 
 /** A running member of the mesh. */
 export class MeshNode extends MeshClient implements WeftnetNode {
@@ -28,6 +35,7 @@ export class MeshNode extends MeshClient implements WeftnetNode {
     rpc: Rpc,
     readonly chord: Chord,
     readonly tapestry: Tapestry,
+    readonly specialization: Specialization,
     readonly shards: Shards,
     private readonly isDurable: boolean,
     makeFiles: (access: FileAccess) => FileParts,
@@ -39,6 +47,12 @@ export class MeshNode extends MeshClient implements WeftnetNode {
       (ask) => ask(rpc.self),
       () => this.fileParts.client,
       tapestry,
+      specialization,
+    );
+    new Specialist(this.runtime, rpc, specialization, this.hotReads.borrowed, ({ first, table, place }) =>
+      askToBorrow(first === hashedName ? this.router : this.finder.routerFor(table, first), table, place, {
+        timeoutMs: borrowTimeoutMs,
+      }),
     );
     this.fileParts = makeFiles(this.fileAccess);
     this.id = rpc.self.id;

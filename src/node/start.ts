@@ -4,6 +4,7 @@ import type { Runtime } from '../core/tasks.ts';
 import { Chord } from '../overlays/chord/chord.ts';
 import { Tapestry } from '../overlays/tapestry/tapestry.ts';
 import { Peers } from '../peers/peers.ts';
+import { Crowds } from '../records/copies/crowds.ts';
 import { getMethod } from '../records/protocol.ts';
 import { RecordMachine } from '../records/shard/machine.ts';
 import { serveRecords } from '../records/shard/serve.ts';
@@ -20,6 +21,7 @@ import { NodeRecord } from './node-record.ts';
 import { meetAgain, rememberNeighbours } from './rejoin.ts';
 import { Seeds } from './seeds.ts';
 import type { NodePorts, NodeSettings } from './settings.ts';
+import { specializationOf } from './specialization.ts';
 
 const readyProbeMs = 1000;
 
@@ -57,7 +59,8 @@ export function startNode(
 
     const chord = new Chord(runtime, rpc, peers);
     const shards = new Shards(runtime, rpc, chord, host, settings.zone);
-    serveRecords(runtime.tasks, host, shards.service);
+    const overlay = specializationOf(runtime, rpc, chord, settings.zone);
+    serveRecords(runtime.tasks, host, shards.service, new Crowds(runtime.clock, rpc, overlay, tuning.referAtLoad));
     peers.locate = async (id) => {
       const { member } = await chord.findSuccessor(positionOf(id));
       return member.id === id ? member : undefined;
@@ -71,7 +74,7 @@ export function startNode(
     const makeFiles = (access: FileAccess): FileParts =>
       filePartsOf(access, settings, ports, { chord, tapestry, shardHost: host });
     const isDurable = storage.folder !== undefined;
-    const node = new MeshNode(lifetime, rpc, chord, tapestry, shards, isDurable, makeFiles, settings.handlers);
+    const node = new MeshNode(lifetime, rpc, chord, tapestry, overlay, shards, isDurable, makeFiles, settings.handlers);
     node.forHttp = ports.forHttp;
     lifetime.hold(() => node.fileParts.host.close());
     await node.fileParts.host.start();

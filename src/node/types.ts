@@ -61,6 +61,12 @@ export interface Member extends Peer {
   readonly zone: string | undefined;
   /** `unreachable` is a node that did not answer but still holds copies. */
   readonly state: 'alive' | 'draining' | 'unreachable';
+  /**
+   * Where the node serves copies of what is popular. `peak` and `range` are fractions of the key space: the range lies
+   * half on each side of the peak, and is 1 until load narrows it. A `load` of 1 is all that the node can do.
+   * Nothing for a node that did not answer.
+   */
+  readonly specialization: { readonly peak: number; readonly range: number; readonly load: number } | undefined;
 }
 
 export interface MemberStatus extends Member {

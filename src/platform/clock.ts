@@ -17,5 +17,6 @@ export const realClock: Clock = {
   now: () => performance.now(),
   wall: () => Date.now(),
   after,
+  busyMs: () => performance.eventLoopUtilization().active,
   soon: (run) => void setImmediate(run),
 };

@@ -53,6 +53,10 @@ export class Link implements FrameSink, Swept {
     return this.pending.size > 0 || this.running.size > 0;
   }
 
+  get queuedBytes(): number {
+    return this.stream.queuedBytes;
+  }
+
   get isDoubted(): boolean {
     return this.silentMs >= doubtAfterMs;
   }

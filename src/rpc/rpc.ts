@@ -129,6 +129,11 @@ export class Rpc {
     return links.map((link) => link.peer);
   }
 
+  /** What waits to be sent, on all links together. */
+  get queuedBytes(): number {
+    return this.pool.all().reduce((sum, link) => sum + link.queuedBytes, 0);
+  }
+
   private opened(link: Link): void {
     const { id, address } = link.peer;
     if (address) this.addresses.set(id, address);

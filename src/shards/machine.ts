@@ -12,6 +12,8 @@ export interface Outcome {
 /** A shard's data, as the layer above sees it. Keys come from `keyOf`, with a place inside the range. */
 export interface ShardView extends Range {
   readonly space: string;
+  /** Its collection's first bucket; 0 in the hashed space. */
+  readonly first: number;
   /** The time of the latest write in the log. It never runs backwards. */
   readonly time: number;
   /** The highest that `nextVersion` has given. */
@@ -38,6 +40,8 @@ export interface Leader {
   submit(place: string, command: Uint8Array): Promise<void>;
   /** For how long the holder may keep a copy of what it reads in this same moment; 0 if not at all. */
   lend(key: string, holder: Peer, expiresAt: number): number;
+  /** As far as it knows: it watches writes only while copies are wanted. */
+  isWrittenOften(key: string): boolean;
 }
 
 /** Gives one shard's writes their meaning. Every replica runs it, so its outcomes may depend on the log alone. */

@@ -149,6 +149,10 @@ export class Replica implements RaftOwner, Leader {
     return this.lender?.lend(key, holder, expiresAt) ?? 0;
   }
 
+  isWrittenOften(key: string): boolean {
+    return this.lender?.isWrittenOften(key) ?? false;
+  }
+
   /** Whether no copy is out. Asked again and again before a planned change, which then makes nobody wait for them. */
   recallCopies(): boolean {
     this.lender?.recallAll();

@@ -22,8 +22,10 @@ export interface Tuning {
   readonly checkpointBytes: number;
   /** Applied log entries are kept for followers that lag, up to this size for the whole node. */
   readonly retainedLogBytes: number;
-  /** Copies of a record are lent only once it has gone unwritten for this long. */
+  /** A record that is written twice within this time is not lent until it has gone unwritten for as long. */
   readonly lendAfterMs: number;
+  /** From this load on, a leader tells the readers of its hot keys about specialists. */
+  readonly referAtLoad: number;
 }
 
 const MiB = 2 ** 20;
@@ -41,4 +43,5 @@ export const defaultTuning: Tuning = {
   checkpointBytes: 2 * MiB,
   retainedLogBytes: 32 * MiB,
   lendAfterMs: 1000,
+  referAtLoad: 0.5,
 };

@@ -18,6 +18,7 @@ test('a fixed set of fault runs shows no violation, though much happens in them'
     'deduplicated',
     'forgettings',
     'readsFromCopies',
+    'readsFromSpecialists',
   ]) {
     expect(fields[name], name).toBeGreaterThan(0);
   }

@@ -36,7 +36,7 @@ test.each([
   const after = membersOf(mesh);
   expect(after.map(({ id }) => id)).toEqual(before.map(({ id }) => id));
   expect(after.filter(({ address }, at) => address !== before[at].address)).toHaveLength(moved.length);
-  expect(await mesh.run(client.members())).toEqual(after);
+  expect(await mesh.run(client.members())).toMatchObject(after);
 });
 
 test('a node with no seeds finds its old neighbours again, on a new address too', async () => {

@@ -120,7 +120,7 @@ test('a loop over an own copy lets the event loop turn', async () => {
 
 test('a key that is written often is not lent, and a shard that lends nothing lowers its flag', async () => {
   const { mesh, leader, replica, reader, writer, borrowed } = await lent();
-  await mesh.run(writer.increment('k'));
+  for (const by of [1, 2]) await mesh.run(writer.increment('k', by));
   const { hits } = borrowed;
   for (let round = 0; round < 30; round++) {
     await mesh.run(writer.increment('k'));

@@ -27,7 +27,7 @@ function readText(path: string): string {
 }
 
 function read(name: string, parameter: Parameter<unknown>, given: string): unknown {
-  const text = parameter.takes === 'file' ? readText(given) : given;
+  const text = parameter.takes === 'file' && given !== parameter.default ? readText(given) : given;
   try {
     return parameter.parse(text);
   } catch (error) {

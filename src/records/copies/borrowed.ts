@@ -1,3 +1,4 @@
+import { invariant } from '../../core/errors.ts';
 import type { Runtime } from '../../core/tasks.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
 import { loanMs, recallMethod, usableShare } from '../../shards/lending/terms.ts';
@@ -10,6 +11,11 @@ export interface Copy {
   readonly untilWall: number;
   /** Reads that it has answered. */
   hits: number;
+}
+
+interface Request {
+  isRecalled: boolean;
+  ended: Promise<Lent> | undefined;
 }
 
 const maxBytes = 32 * 2 ** 20;
@@ -27,7 +33,7 @@ export class Borrowed {
   hits = 0;
   private readonly copies = new Map<string, Copy>();
   /** At most one for a key. A recall may overtake the answer, and must kill it all the same. */
-  private readonly asking = new Map<string, { isRecalled: boolean }>();
+  private readonly asking = new Map<string, Request>();
   private bytes = 0;
   private isSweeping = false;
 
@@ -66,17 +72,30 @@ export class Borrowed {
     return copy.hits >= steadyHits && copy.until - now < renewAheadMs && !this.asking.has(key);
   }
 
-  isAsking(key: string): boolean {
-    return this.asking.has(key);
+  /** The request for the key that is under way, if there is one. */
+  pending(key: string): Promise<unknown> | undefined {
+    return this.asking.get(key)?.ended;
   }
 
   /** `ask` sends the request. Only while no other for the key is under way. */
-  async borrow(key: string, ask: () => Promise<Lent>): Promise<Lent> {
+  borrow(key: string, ask: () => Promise<Lent>): Promise<Lent> {
+    invariant(!this.asking.has(key), 'a recall finds the one request that it must kill');
+    const request: Request = { isRecalled: false, ended: undefined };
+    this.asking.set(key, request);
+    request.ended = this.obtain(key, request, ask);
+    return request.ended;
+  }
+
+  drop(key: string): void {
+    const copy = this.copies.get(key);
+    if (copy) this.bytes -= sizeOf(key, copy.record);
+    this.copies.delete(key);
+  }
+
+  private async obtain(key: string, request: Request, ask: () => Promise<Lent>): Promise<Lent> {
     const { clock } = this.runtime;
-    const request = { isRecalled: false };
     const askedAt = clock.now();
     const askedAtWall = clock.wall();
-    this.asking.set(key, request);
     try {
       const lent = await ask();
       const usableMs = request.isRecalled ? 0 : lent.lentMs * usableShare;
@@ -88,12 +107,6 @@ export class Borrowed {
       const copy = this.copies.get(key);
       if (copy) copy.hits = 0;
     }
-  }
-
-  drop(key: string): void {
-    const copy = this.copies.get(key);
-    if (copy) this.bytes -= sizeOf(key, copy.record);
-    this.copies.delete(key);
   }
 
   private keep(key: string, found: Found, until: number, untilWall: number): void {

@@ -1,3 +1,4 @@
+import { Deadline } from '../../core/deadline.ts';
 import type { Runtime } from '../../core/tasks.ts';
 import { timeoutOf, type WaitOptions } from '../../core/wait-options.ts';
 import { keyOf } from '../../shards/disk/volume.ts';
@@ -5,6 +6,7 @@ import type { Router } from '../../shards/routing/router.ts';
 import { getMethod } from '../protocol.ts';
 import type { Borrowed } from './borrowed.ts';
 import { borrowMethod, type Found, type Lent } from './protocol.ts';
+import type { Referred } from './referred.ts';
 import { Tally } from './tally.ts';
 
 /** A process borrows a key that it reads this often in a second. */
@@ -18,7 +20,7 @@ export function askToBorrow(router: LeaderReads, table: string, place: string, o
   return router.read(borrowMethod, { shard: 0, place, table }, options, (lent) => lent);
 }
 
-/** Decides where each unfenced read goes: to this process's own copy, or to the leader. */
+/** Decides where each unfenced read goes: to this process's own copy, to a specialist, or to the leader. */
 export class HotReads {
   private readonly tally = new Tally();
   private streak = 0;
@@ -27,6 +29,9 @@ export class HotReads {
   constructor(
     private readonly runtime: Runtime,
     readonly borrowed: Borrowed,
+    readonly referred: Referred,
+    /** Has `close` wait for a read that the router does not know of. */
+    private readonly hold: <T>(read: Promise<T>) => Promise<T>,
   ) {}
 
   get<R>(
@@ -47,14 +52,22 @@ export class HotReads {
       return this.nextTurn().then(() => finish(copy.record));
     }
     const isHot = (copy !== undefined && copy.hits > 0) || this.tally.add(place, now) >= hotReads;
-    if (!isHot || borrowed.isAsking(key))
-      return router.read(getMethod, { shard: 0, place, table, fence: undefined }, options, finish);
-    return borrowed
-      .borrow(key, () => askToBorrow(router, table, place, options))
-      .then(({ record, lentMs }) => {
-        if (lentMs === 0) this.tally.forget(place);
-        return finish(record);
-      });
+    if (isHot && !borrowed.pending(key)) {
+      return borrowed
+        .borrow(key, () => askToBorrow(router, table, place, options))
+        .then(({ record, lentMs }) => {
+          if (lentMs === 0) this.tally.forget(place);
+          return finish(record);
+        });
+    }
+    const request = { shard: 0, place, table, fence: undefined };
+    const lead = this.referred.find(key, now);
+    if (!lead || !isPlain(options)) return router.read(getMethod, request, options, finish);
+    const deadline = new Deadline(this.runtime, options);
+    const read = this.referred.read(lead, deadline);
+    return this.hold(
+      read.then((found) => (found ? finish(found.record) : router.read(getMethod, request, deadline, finish))),
+    );
   }
 
   private nextTurn(): Promise<void> {

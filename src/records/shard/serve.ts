@@ -1,6 +1,7 @@
 import type { Tasks } from '../../core/tasks.ts';
 import type { ShardHost } from '../../shards/host.ts';
 import type { ShardService } from '../../shards/service.ts';
+import type { Crowds } from '../copies/crowds.ts';
 import { borrowMethod } from '../copies/protocol.ts';
 import { claimMethod, getMethod, pollMethod, scanMethod, unwatchMethod } from '../protocol.ts';
 import { Expiry } from './expiry.ts';
@@ -19,11 +20,15 @@ export function serveRecords(
   tasks: Tasks,
   host: Pick<ShardHost, 'held' | 'rpc' | 'onTick' | 'onReshaped'>,
   service: ShardService,
+  crowds: Crowds,
 ): void {
   const polls = new Polls(tasks);
   const pages = new Pages();
   const expiry = new Expiry(tasks);
-  service.handleRead(getMethod, get);
+  service.handleRead(getMethod, (shard, request, leader, from) => {
+    crowds.note(shard.first, request.table, request.place, leader, from);
+    return get(shard, request, leader);
+  });
   service.handleRead(borrowMethod, borrow);
   service.handleRead(scanMethod, (shard, request, leader) => pages.read(shard, request, leader));
   service.handleRead(claimMethod, claimOf);

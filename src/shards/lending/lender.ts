@@ -39,8 +39,8 @@ const expiryMarginMs = 300;
  */
 export class Lender {
   private readonly loans: Loans;
-  /** Oldest first. `index` is at or after the key's last write in the log. */
-  private readonly written = new Map<string, { index: number; at: number }>();
+  /** Oldest first. `index` is at or after the key's last write in the log, and infinite while one is held. */
+  private readonly written = new Map<string, { index: number; at: number; isRepeat: boolean }>();
   private readonly held: PendingWrite[] = [];
   /** Until then, copies from an earlier leader may be out, and nobody knows of which keys. */
   private inheritedUntil: number | undefined;
@@ -53,7 +53,7 @@ export class Lender {
     private readonly clock: Clock,
     office: LoanOffice,
     private readonly shard: LendingShard,
-    /** How long a key must go unwritten before it is lent. */
+    /** A key that is written twice within this time is not lent until it has gone unwritten for as long. */
     private readonly quietMs: number,
   ) {
     this.loans = new Loans(office, () => this.release());
@@ -73,14 +73,16 @@ export class Lender {
   }
 
   isWrittenOften(key: string): boolean {
-    return this.written.has(key);
+    return this.written.get(key)?.isRepeat === true;
   }
 
   /** For how long the holder may keep what it reads in this same moment; 0 if not at all. */
   lend(key: string, holder: Peer, expiresAt: number): number {
     const { shard } = this;
     const now = this.clock.now();
-    if (this.written.has(key) || now < this.recallsUntil || !shard.isSettled) return 0;
+    const last = this.written.get(key);
+    if (last && (last.isRepeat || last.index > shard.appliedIndex)) return 0;
+    if (now < this.recallsUntil || !shard.isSettled) return 0;
     this.wantedAt = now;
     if (!shard.isLending) {
       // Watching the writes for a moment first keeps a busy counter from raising the flag.
@@ -94,7 +96,7 @@ export class Lender {
   }
 
   /** Proposes the write now, or as soon as no copy stands in its way. */
-  admit(write: PendingWrite): void {
+  admit(write: PendingWrite, wasHeld = false): void {
     const { shard, loans, written } = this;
     const { time } = shard;
     // Any write moves the shard's time, which ends a lent record early if the clocks have jumped.
@@ -106,10 +108,12 @@ export class Lender {
       this.latestTime = Math.max(this.latestTime, time);
       write.propose(time);
     }
-    const mark = { index: shard.lastIndex, at: this.clock.now() };
+    const index = mustWait ? Number.POSITIVE_INFINITY : shard.lastIndex;
+    const at = this.clock.now();
     for (const key of write.keys) {
+      const isRepeat = wasHeld ? this.isWrittenOften(key) : written.has(key);
       written.delete(key);
-      written.set(key, mark);
+      written.set(key, { index, at, isRepeat });
     }
     if (endsLent) this.recallAll();
     else if (isLent) loans.recall(write.keys);
@@ -140,7 +144,7 @@ export class Lender {
   }
 
   private release(): void {
-    for (const write of this.held.splice(0)) this.admit(write);
+    for (const write of this.held.splice(0)) this.admit(write, true);
     if (this.isUnwanted || this.clock.now() < this.recallsUntil) this.lowerFlag();
   }
 

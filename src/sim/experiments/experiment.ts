@@ -5,7 +5,7 @@ import type { Chart } from '../report/chart.ts';
 export interface Parameter<T> {
   readonly description: string;
   /** For the help. `file` makes the command read that file, and parse its text. */
-  readonly takes: 'number' | 'numbers' | 'file' | 'path';
+  readonly takes: 'number' | 'numbers' | 'names' | 'file' | 'path';
   readonly default?: string;
   /** Throws `INVALID_ARGUMENT`. */
   parse(text: string): T;

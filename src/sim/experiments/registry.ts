@@ -1,3 +1,4 @@
+import { specialization } from './specialization/experiment.ts';
 import { chordChurn } from './chord/churn.ts';
 import { chordFailures } from './chord/failures.ts';
 import { chordPaths } from './chord/paths.ts';
@@ -17,5 +18,6 @@ export const experiments: Record<string, Experiment> = {
   load,
   faults,
   'skip-graph': skipGraph,
+  specialization,
   tapestry,
 };

@@ -33,6 +33,7 @@ export function drawConditions(seed: number, dice: Dice): Conditions {
       bucketBytes: recordBytes * dice.scale(1, 5),
       hotRequests: dice.pick([8, 20, 5000, 5000]),
       retireAfterMs: dice.scale(10, 1000),
+      referAtLoad: dice.pick([0, 0, 0.5]),
       lendAfterMs: dice.pick([0, 0, 0, 300]),
     },
   };

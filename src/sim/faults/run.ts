@@ -94,6 +94,7 @@ class FaultRun {
         deduplicated,
         forgettings,
         readsFromCopies: this.readers.reduce((sum, { hotReads }) => sum + hotReads.borrowed.hits, 0),
+        readsFromSpecialists: this.readers.reduce((sum, { hotReads }) => sum + hotReads.referred.served, 0),
       },
       servedAfterMs: this.servedAfterMs,
       restedAfterMs: this.restedAfterMs,
