@@ -59,7 +59,7 @@ export function startNode(
 
     const chord = new Chord(runtime, rpc, peers);
     const shards = new Shards(runtime, rpc, chord, host, settings.zone);
-    const overlay = specializationOf(runtime, rpc, chord, settings.zone);
+    const overlay = specializationOf(runtime, rpc, chord, shards, settings.zone);
     serveRecords(runtime.tasks, host, shards.service, new Crowds(runtime.clock, rpc, overlay, tuning.referAtLoad));
     peers.locate = async (id) => {
       const { member } = await chord.findSuccessor(positionOf(id));

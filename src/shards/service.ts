@@ -21,6 +21,8 @@ const maxUncommittedBytes = 64 * 2 ** 20;
 export class ShardService {
   /** Told of each request that a bucket serves. */
   onBucketRequest: (replica: Replica, place: string) => void = () => {};
+  /** How many it has been sent. */
+  requests = 0;
   private uncommittedBytes = 0;
 
   constructor(private readonly host: ShardHost) {
@@ -33,6 +35,7 @@ export class ShardService {
     read: (shard: ShardView, body: Body, leader: Leader, from: Peer) => NoInfer<Answer> | Promise<NoInfer<Answer>>,
   ): void {
     this.host.rpc.handle(method, (body, from): Reply<Answer> | Promise<Reply<Answer>> => {
+      this.requests++;
       const replica = this.host.find(body.shard);
       const state = replica?.serving(body.place);
       if (!replica || !state) return this.redirect(body);
@@ -47,6 +50,7 @@ export class ShardService {
   }
 
   private write(request: WriteRequest): Reply<Outcome> | Promise<Reply<Outcome>> {
+    this.requests++;
     const replica = this.host.find(request.shard);
     const state = replica?.serving(request.place);
     const leadership = replica?.raft.leadership;

@@ -74,7 +74,12 @@ test('three processes that all restart on new ports are the same members, with t
   }
   const client = await startClient({ secret: box.secret, seeds, timeoutMs: 60_000 });
   expect(await client.store('rows').get('key', { timeoutMs: 60_000 })).toBe(1);
-  const members = nodes.map(({ id }, at) => ({ id, address: seeds[at], state: 'alive', specialization: expect.any(Object) }));
+  const members = nodes.map(({ id }, at) => ({
+    id,
+    address: seeds[at],
+    state: 'alive',
+    specialization: expect.any(Object),
+  }));
   await eventually(async () => expect(new Set(await client.members())).toEqual(new Set(members)));
 });
 

@@ -107,7 +107,14 @@ test('3: a request goes to the faster specialist, and to a less specialized node
 test('4 and 5: rejection rises with load and distance, and spares stored keys longest and sisters always', () => {
   const chance = (load, point, isStored = false, isFromSister = false) =>
     rejectionChance({ peak: 0.5, range: 0.1, load }, { point, isStored, isFromSister });
-  const rising = [chance(0.3, 0), chance(0.7, 0.52), chance(0.7, 0.6), chance(0.7, 0.9), chance(0.9, 0.9), chance(1, 0.5)];
+  const rising = [
+    chance(0.3, 0),
+    chance(0.7, 0.52),
+    chance(0.7, 0.6),
+    chance(0.7, 0.9),
+    chance(0.9, 0.9),
+    chance(1, 0.5),
+  ];
   expect(rising).toEqual([...new Set(rising)].sort());
   expect([rising[0], rising.at(-1)]).toEqual([0, 1]);
   expect([chance(1, 0, true), chance(2, 0, true), chance(2, 0, true, true)]).toEqual([0, 0.5, 0]);
@@ -158,7 +165,9 @@ test('8: the tables hold the whole neighbourhood and one node for each far secto
   const tables = new Tables('self');
   tables.consider(contacts.hearAll(times(256, (at) => ({ profile: profileAt(at / 256), estimateMs: 7 }))));
   tables.arrange(0.5, 0);
-  expect(tables.neighbourhood.filter(({ profile }) => apart(profile.peak, 0.5) <= 0.125)).toHaveLength(neighbourhoodSize);
+  expect(tables.neighbourhood.filter(({ profile }) => apart(profile.peak, 0.5) <= 0.125)).toHaveLength(
+    neighbourhoodSize,
+  );
   const sectors = new Set(tables.all.map(({ profile }) => Math.floor(profile.peak * farSectors)));
   expect(sectors.size).toBe(farSectors);
   expect(tables.far.length).toBeLessThan(farSectors);

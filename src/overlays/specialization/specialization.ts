@@ -12,6 +12,7 @@ import { Tables } from './tables.ts';
 
 const stepMs = 250;
 const stepsPerRefresh = 4;
+const unaskedAfterMs = 2000;
 const namedAtRandom = 2;
 
 export interface Surroundings extends Gauges {
@@ -33,6 +34,7 @@ export class Specialization {
   private readonly gossip: Gossip;
   private isAwake = false;
   private steps = 0;
+  private askedAt = Number.NEGATIVE_INFINITY;
   private arrangedAt = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -62,14 +64,14 @@ export class Specialization {
     return this.offers;
   }
 
-  /** Notes a request that the node must serve in any case. */
-  count(): void {
+  /** Notes requests that the node must serve in any case. */
+  count(requests = 1): void {
     if (!this.isAwake) {
       this.isAwake = true;
       this.meter.begin(this.runtime.clock.now());
       this.runtime.tasks.after(stepMs, () => this.step());
     }
-    this.meter.offered++;
+    this.meter.offered += requests;
   }
 
   /** Notes a request for a copy that the node will serve in any case. */
@@ -125,7 +127,8 @@ export class Specialization {
   private step(): void {
     const { meter, focus, gossip, runtime } = this;
     const now = runtime.clock.now();
-    const wasAsked = meter.offered > 0;
+    if (meter.offered > 0) this.askedAt = now;
+    const wasAsked = now - this.askedAt < unaskedAfterMs;
     meter.sample(now, stepMs);
     // A host that is busy with work of its own would otherwise keep the node talking with nothing to serve.
     const load = wasAsked ? meter.load : Math.min(meter.load, 0.7 * this.profile.load);

@@ -25,7 +25,6 @@ export class Crowds {
 
   note(first: number, table: string, place: string, leader: Pick<Leader, 'isWrittenOften'>, reader: Peer): void {
     const { overlay, tally } = this;
-    overlay.count();
     if (overlay.profile.load < this.referAtLoad) return;
     const reads = tally.add(place, this.clock.now());
     if (reads < Math.max(hotReads, hotShare * Math.max(tally.total, tally.lastTotal))) return;

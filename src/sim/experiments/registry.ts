@@ -1,4 +1,3 @@
-import { specialization } from './specialization/experiment.ts';
 import { chordChurn } from './chord/churn.ts';
 import { chordFailures } from './chord/failures.ts';
 import { chordPaths } from './chord/paths.ts';
@@ -7,6 +6,7 @@ import type { Experiment } from './experiment.ts';
 import { faults } from './faults.ts';
 import { load } from './load.ts';
 import { skipGraph } from './skip-graph/experiment.ts';
+import { specialization } from './specialization/experiment.ts';
 import { tapestry } from './tapestry/experiment.ts';
 
 /** Each becomes a subcommand of `weftnet sim`. */

@@ -33,14 +33,25 @@ export async function adaptation(settings: ModelSettings): Promise<Adaptation> {
   const workIn = (track: Specialty[], spell: readonly [number, number]): number =>
     track.slice(...spell).reduce((sum, { load, range }) => sum + load * (2 - range), 0);
   const shown = spells.map((spell) => tracks.toSorted((a, b) => workIn(b, spell) - workIn(a, spell))[0] as Specialty[]);
-  const series = (name: string, values: number[]): Series => ({ name, points: values.map((y, at) => ({ x: at + 1, y })) });
+  const series = (name: string, values: number[]): Series => ({
+    name,
+    points: values.map((y, at) => ({ x: at + 1, y })),
+  });
   const chartOf = (title: string, field: keyof Specialty, y: string): Chart => ({
     title,
     x: 'Seconds',
     y,
-    measured: shown.map((track, jump) => series(`Busiest node of crowd ${jump + 1}`, track.map((one) => one[field]))),
+    measured: shown.map((track, jump) =>
+      series(
+        `Busiest node of crowd ${jump + 1}`,
+        track.map((one) => one[field]),
+      ),
+    ),
   });
-  const answered = series('Answered in time', seconds.map((second) => second.answered));
+  const answered = series(
+    'Answered in time',
+    seconds.map((second) => second.answered),
+  );
   return {
     fields: { adaptsWithinSeconds: Math.max(...tookSeconds), mostRangeReversals: Math.max(...reversals) },
     charts: [

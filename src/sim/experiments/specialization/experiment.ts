@@ -7,12 +7,12 @@ import { type Mode, Model, type ModelSettings } from './model.ts';
 import { maxQueueMs, smallMessageCost } from './station.ts';
 import { enough, growth, inTimeMs, stepSeconds, Trial, writeEveryMs } from './trial.ts';
 
-interface Settings {
+type Settings = {
   nodes: number;
   capacity: number;
   trace: string[];
   scenarios: string[];
-}
+};
 
 interface Scenario {
   demand(settings: Settings): Demand;
@@ -56,7 +56,14 @@ export const specialization: Experiment<Settings> = {
 
   async run(settings, onProgress) {
     const { seed, nodes, capacity, trace } = settings;
-    const base: ModelSettings = { seed, nodes, capacity, cacheKeys, readers: Math.ceil(nodes / 2), hasSlowNodes: false };
+    const base: ModelSettings = {
+      seed,
+      nodes,
+      capacity,
+      cacheKeys,
+      readers: Math.ceil(nodes / 2),
+      hasSlowNodes: false,
+    };
     const wanted = settings.scenarios.filter((name) => name !== 'trace' || trace.length > 0);
     const rows: Row[] = [];
     let stale = 0;

@@ -91,7 +91,7 @@ export class Model {
     this.nodes.push({
       station,
       overlay,
-      origin: new Origin(runtime, station, this.mode === 'off' ? undefined : crowds),
+      origin: new Origin(runtime, station, overlay, this.mode === 'off' ? undefined : crowds),
     });
   }
 

@@ -1,5 +1,6 @@
 import { decode, encode, uint } from '../../../core/codec.ts';
 import type { Runtime } from '../../../core/tasks.ts';
+import type { Specialization } from '../../../overlays/specialization/specialization.ts';
 import type { Crowds } from '../../../records/copies/crowds.ts';
 import { borrowMethod, type Found } from '../../../records/copies/protocol.ts';
 import { getMethod } from '../../../records/protocol.ts';
@@ -30,19 +31,24 @@ export class Origin implements LendingShard {
   constructor(
     private readonly runtime: Runtime,
     station: Station,
+    overlay: Specialization,
     crowds: Crowds | undefined,
   ) {
     const lender = new Lender(runtime.clock, loanOffice(runtime.tasks, station), this, defaultTuning.lendAfterMs);
     this.lender = lender;
     runtime.tasks.every(tickMs, () => lender.tick());
     station.handle(getMethod, ({ place }, from) => {
+      overlay.count();
       crowds?.note(hashedName, table, place, lender, from);
       return this.records.get(place);
     });
-    station.handle(borrowMethod, ({ place }, from) => ({
-      record: this.records.get(place),
-      lentMs: lender.lend(keyOf(table, place), from, Number.POSITIVE_INFINITY),
-    }));
+    station.handle(borrowMethod, ({ place }, from) => {
+      overlay.count();
+      return {
+        record: this.records.get(place),
+        lentMs: lender.lend(keyOf(table, place), from, Number.POSITIVE_INFINITY),
+      };
+    });
   }
 
   proposeLending(isLending: boolean): void {

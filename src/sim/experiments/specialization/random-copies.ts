@@ -1,4 +1,3 @@
-import type { World } from '../../world/world.ts';
 import { unanswered } from '../../../core/errors.ts';
 import type { Peer } from '../../../core/ids.ts';
 import type { Runtime } from '../../../core/tasks.ts';
@@ -7,6 +6,7 @@ import { copyMethod, type Found, type Lent, referNotice, type Served } from '../
 import { obtainCopy } from '../../../records/copies/specialist.ts';
 import { hashedName } from '../../../records/tables.ts';
 import { keyOf } from '../../../shards/disk/volume.ts';
+import type { World } from '../../world/world.ts';
 import { table } from './origin.ts';
 import type { Station } from './station.ts';
 
