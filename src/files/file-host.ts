@@ -2,9 +2,11 @@ import { unanswered } from '../core/errors.ts';
 import type { FileSystem } from '../core/file-system.ts';
 import type { Peer } from '../core/ids.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
+import type { Specialization } from '../overlays/specialization/specialization.ts';
 import type { Tapestry } from '../overlays/tapestry/tapestry.ts';
 import { Copies } from './holding/copies.ts';
 import { Server } from './holding/server.ts';
+import { FileSpecialist } from './holding/specialist.ts';
 import { Uploads } from './holding/uploads.ts';
 import { chunkCount, isFileId, keyOfFile } from './manifest.ts';
 import * as messages from './messages.ts';
@@ -29,6 +31,7 @@ export class FileHost {
   private readonly keeper: Keeper;
   private readonly auditor: Auditor;
   private readonly server: Server;
+  private readonly specialist: FileSpecialist;
   private readonly uploads: Uploads;
   private readonly securing = new Map<string, { replicator: Replicator; standing: Promise<messages.Standing> }>();
 
@@ -36,10 +39,11 @@ export class FileHost {
     private readonly context: RepairContext,
     { fileSystem, folder, quotaBytes }: FileStore,
     private readonly tapestry: Tapestry,
+    overlay: Specialization,
     neighbours: () => Peer[],
   ) {
     const { runtime } = context;
-    this.copies = new Copies(runtime.clock, fileSystem, folder, quotaBytes, {
+    this.copies = new Copies(runtime.clock, fileSystem, folder, quotaBytes, () => overlay.profile, {
       added: ({ id, kind }) => {
         this.auditor.track(id, kind === 'pinned');
         this.setPublished(id, true);
@@ -55,6 +59,7 @@ export class FileHost {
     });
     this.keeper = new Keeper(context, this.copies, (id) => this.auditor.review(id, reviewAfterPinMs));
     this.server = new Server(context, this.copies);
+    this.specialist = new FileSpecialist(context, overlay, this.copies, this.server);
     this.uploads = new Uploads(runtime, this.copies, this.keeper, neighbours);
     this.auditor = new Auditor(context, this.copies, this.keeper, (id) => {
       const chunks = chunkCount(this.copies.get(id)?.size ?? 0);
@@ -63,19 +68,23 @@ export class FileHost {
   }
 
   async start(): Promise<void> {
-    const { keeper, server, uploads, auditor } = this;
+    const { keeper, server, specialist, uploads, auditor } = this;
     const { rpc, runtime } = this.context;
     await this.copies.load();
     rpc.handle(messages.holding, (id) => ({
       ...server.holding(id),
       isLeaving: keeper.isLeaving,
+      fit: specialist.fitFor(id),
       recordVersion: auditor.recordVersionOf(id),
     }));
     rpc.handle(shortFiles, () => auditor.shortFiles());
     rpc.handle(messages.manifest, (id) => server.manifest(id));
-    rpc.handle(messages.chunk, (request, from) => server.chunk(request, from));
+    rpc.handle(messages.chunk, (request, from) => specialist.chunk(request, from));
     rpc.on(messages.damaged, ({ id, index }) => runtime.tasks.spawn(() => server.inspect(id, index)));
-    rpc.handle(messages.pin, (id) => keeper.pin(id));
+    rpc.handle(messages.pin, (id) => {
+      specialist.inserted(id);
+      return keeper.pin(id);
+    });
     rpc.handle(messages.review, (id) => this.review(id));
     rpc.handle(messages.reserve, ({ upload, size }) => uploads.reserve(upload, size));
     rpc.handle(messages.append, ({ upload, index, bytes }) => uploads.append(upload, index, bytes));

@@ -13,8 +13,14 @@ import {
   union,
 } from '../core/codec.ts';
 import type { Peer } from '../core/ids.ts';
+import { referrals } from '../overlays/specialization/messages.ts';
+import type { Referral } from '../overlays/specialization/profile.ts';
 import { method, notice } from '../rpc/messages.ts';
 import type { FileHolder } from './types.ts';
+
+/** How good a place a node is for a new copy of a file, from the best down. */
+export const fits = ['specialist', 'unspecialized', 'elsewhere', 'busy'] as const;
+export type Fit = (typeof fits)[number];
 
 /** What a node has of one file. */
 export interface Holding {
@@ -24,6 +30,7 @@ export interface Holding {
   /** For a partial copy, a bit for each chunk that it can serve. */
   chunks: Uint8Array;
   isLeaving: boolean;
+  fit: Fit;
   /** Of the file's record, when the node last read it. A holder that is behind does not know whom to watch. */
   recordVersion: number;
 }
@@ -36,12 +43,15 @@ export interface ChunkRequest {
   index: number;
   zone: string | undefined;
   purpose: Purpose;
-  /** `insist` takes no referral. `relay` has the receiver fetch the chunk if it must. */
-  manner: 'ask' | 'insist' | 'relay';
+  /** `insist` takes no referral. `relay` has the receiver fetch the chunk if it must, and so does `enlist` unless it is busy. */
+  manner: 'ask' | 'insist' | 'relay' | 'enlist';
 }
 
 export type ChunkAnswer =
-  | { kind: 'bytes'; bytes: Uint8Array }
+  /** A specialist names its sisters too, in case it turns out to be slow. */
+  | { kind: 'bytes'; bytes: Uint8Array; sisters?: Peer[] }
+  /** These specialize in the file, or could, and will fetch it if they must. */
+  | { kind: 'busy'; referrals: Referral[] }
   /** These have just been sent it, and can serve it in their turn. */
   | { kind: 'referral'; holders: FileHolder[] }
   /** It is on its way here, or the node is busy: ask again. */
@@ -67,10 +77,11 @@ export type Standing =
 const zone = optional(string);
 const refusals = { full: { others: array(peer) }, lost: { others: array(peer) } };
 const chunkAnswer = union<ChunkAnswer>({
-  bytes: { bytes },
+  bytes: { bytes, sisters: optional(array(peer)) },
   referral: { holders: array(struct<FileHolder>({ id: string, address: string, zone })) },
   soon: {},
   missing: {},
+  busy: { referrals },
 });
 const uploadAnswer = union<UploadAnswer>({ taken: {}, ...refusals });
 
@@ -83,6 +94,7 @@ export const holding = method(
     state: oneOf(['none', 'partial', 'whole', 'sound']),
     chunks: bytes,
     isLeaving: bool,
+    fit: oneOf(fits),
     recordVersion: uint,
   }),
 );
@@ -95,7 +107,7 @@ export const chunk = method(
     index: uint,
     zone,
     purpose: oneOf(['pin', 'cache', 'pass']),
-    manner: oneOf(['ask', 'insist', 'relay']),
+    manner: oneOf(['ask', 'insist', 'relay', 'enlist']),
   }),
   chunkAnswer,
   'bulk',

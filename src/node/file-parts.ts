@@ -4,6 +4,8 @@ import { Catalog } from '../files/catalog.ts';
 import { FileClient } from '../files/file-client.ts';
 import { FileHost } from '../files/file-host.ts';
 import type { Chord } from '../overlays/chord/chord.ts';
+import { covers, pointOf } from '../overlays/specialization/profile.ts';
+import type { Specialization } from '../overlays/specialization/specialization.ts';
 import type { Tapestry } from '../overlays/tapestry/tapestry.ts';
 import type { ShardHost } from '../shards/host.ts';
 import { candidateCount, Survey } from '../shards/placement/survey.ts';
@@ -23,14 +25,25 @@ export function filePartsOf(
   { runtime, rpc, gateway, store }: FileAccess,
   { zone, fileQuotaBytes }: NodeSettings,
   { fileSystem, storage }: NodePorts,
-  { chord, tapestry, shardHost }: { chord: Chord; tapestry: Tapestry; shardHost: ShardHost },
+  {
+    chord,
+    tapestry,
+    overlay,
+    shardHost,
+  }: { chord: Chord; tapestry: Tapestry; overlay: Specialization; shardHost: ShardHost },
 ): FileParts {
   const neighbourhood = async (fileId: string): Promise<Peer[] | undefined> => {
     const near = await new Survey(chord, rpc).successors(positionOf(fileId));
-    if (!near || near.length === candidateCount) return near;
+    if (!near) return undefined;
+    const point = pointOf(fileId);
+    const best = overlay
+      .ranked(point)
+      .slice(0, candidateCount)
+      .map(({ profile }) => profile);
+    const specialists = best.filter((profile) => profile.range < 1 && covers(profile, point));
     // A ring that looks small may only be mending, and must not pass for a mesh with no room for more copies.
-    const voters = [...shardHost.held].flatMap(({ raft }) => raft.config.voters);
-    return [...new Map([...voters, ...near].map((peer) => [peer.id, peer])).values()];
+    const voters = near.length === candidateCount ? [] : [...shardHost.held].flatMap(({ raft }) => raft.config.voters);
+    return [...new Map([...specialists, ...voters, ...near].map((peer) => [peer.id, peer])).values()];
   };
   const { peers, tuning } = shardHost;
   const catalog = new Catalog(store);
@@ -42,7 +55,7 @@ export function filePartsOf(
     folder: `${storage.folder ?? ''}/${subfolder}`,
     quotaBytes: fileQuotaBytes,
   };
-  const host = new FileHost(context, place, tapestry, () => chord.neighbours().successors);
+  const host = new FileHost(context, place, tapestry, overlay, () => chord.neighbours().successors);
   chord.onChange(() => host.membersChanged());
   return { host, client: new FileClient(context, fileSystem, host.copies) };
 }

@@ -72,7 +72,7 @@ export function startNode(
     await Promise.all([shards.start(), joinRing(lifetime, chord, members)]);
 
     const makeFiles = (access: FileAccess): FileParts =>
-      filePartsOf(access, settings, ports, { chord, tapestry, shardHost: host });
+      filePartsOf(access, settings, ports, { chord, tapestry, overlay, shardHost: host });
     const isDurable = storage.folder !== undefined;
     const node = new MeshNode(lifetime, rpc, chord, tapestry, overlay, shards, isDurable, makeFiles, settings.handlers);
     node.forHttp = ports.forHttp;

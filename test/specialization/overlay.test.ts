@@ -3,7 +3,7 @@ import { digitsOf, ringSize } from '../../src/core/ids.ts';
 import { Contacts } from '../../src/overlays/specialization/contacts.ts';
 import { Focus, minRange } from '../../src/overlays/specialization/focus.ts';
 import { LoadMeter } from '../../src/overlays/specialization/load-meter.ts';
-import { apart, offset, unspecialized } from '../../src/overlays/specialization/profile.ts';
+import { apart, offset, pointOf, unspecialized } from '../../src/overlays/specialization/profile.ts';
 import { furthestFirst, rejectionChance } from '../../src/overlays/specialization/rejection.ts';
 import { Specialization } from '../../src/overlays/specialization/specialization.ts';
 import { mayHold } from '../../src/overlays/specialization/store-index.ts';
@@ -29,6 +29,7 @@ function nodesAt(...points) {
     const node = { station, strain: 0, demand: point, files: new Set() };
     const gauges = { busyMs: () => 0, backlog: () => node.strain, ringNeighbours: () => [] };
     node.overlay = new Specialization(runtime, station, gauges);
+    node.overlay.stores.push(() => [...node.files].map(pointOf));
     node.offers = node.overlay.trade({
       cached: () => [...node.files],
       has: (key) => node.files.has(key),

@@ -1,6 +1,7 @@
 import { unanswered } from '../../core/errors.ts';
 import type { FileSystem } from '../../core/file-system.ts';
 import type { Clock } from '../../core/ports.ts';
+import type { Specialty } from '../../overlays/specialization/profile.ts';
 import { checkFileId, maxFileBytes } from '../manifest.ts';
 import { evictionOrder } from '../policy.ts';
 import type { Transfer } from '../transfer/transfer.ts';
@@ -32,6 +33,7 @@ export class Copies implements CopyHome {
     readonly fileSystem: FileSystem,
     readonly folder: string,
     private readonly quotaBytes: number | undefined,
+    private readonly specialty: () => Specialty,
     private readonly events: CopyEvents,
   ) {}
 
@@ -132,7 +134,7 @@ export class Copies implements CopyHome {
     const limitBytes = Math.min(roomBytes, this.quotaBytes ?? (isToPin ? roomBytes : roomBytes / 2));
     const isEvictable = ({ kind, users }: Copy): boolean => kind !== 'pinned' && users === 0;
     let excessBytes = usedBytes + bytes - limitBytes;
-    const victims = excessBytes > 0 ? evictionOrder(this.all().filter(isEvictable)) : [];
+    const victims = excessBytes > 0 ? evictionOrder(this.all().filter(isEvictable), this.specialty()) : [];
     if (bytes > 0 && excessBytes > sum(victims, ({ size }) => size)) return false;
     for (const victim of victims) {
       if (excessBytes <= 0) break;

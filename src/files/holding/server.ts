@@ -55,7 +55,8 @@ export class Server {
     if (this.serving >= maxServing) return tasks.sleep(busyPauseMs).then(() => soon);
     this.serving++;
     try {
-      return request.manner === 'relay' ? await this.relay(request) : await this.serve(request, asker);
+      const relays = request.manner === 'relay' || request.manner === 'enlist';
+      return relays ? await this.relay(request) : await this.serve(request, asker);
     } finally {
       this.serving--;
     }

@@ -113,15 +113,16 @@ export class Replicator {
       const listed = holders.find((holder) => holder.id === id);
       if (!report.holding) {
         const isAwaited = listed && !this.isUrgent && peers.watch(listed).awayMs < replaceAfterMs;
-        return isAwaited ? { ...listed, isListed: true, hasWholeCopy: false } : [];
+        return isAwaited ? { ...listed, isListed: true, hasWholeCopy: false, fit: 'busy' as const } : [];
       }
-      const { zone, state, isLeaving } = report.holding;
+      const { zone, state, isLeaving, fit } = report.holding;
       if (isLeaving || this.refusals.has(id)) return [];
       return {
         id,
         address,
         zone,
         isListed: listed !== undefined,
+        fit,
         hasWholeCopy: state === 'whole' || state === 'sound',
       };
     });

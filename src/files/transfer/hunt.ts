@@ -3,6 +3,7 @@ import type { Source } from './sources.ts';
 
 /** Enough for a crowd of hundreds, each of which serves two. */
 const maxReferrals = 8;
+const maxRejections = 2;
 /** A source that has said `soon` for this long is passed over. */
 const soonForMs = 5000;
 const askAgainAfterMs = 1000;
@@ -12,6 +13,7 @@ export class Hunt {
   readonly pending = new Set<Source>();
   private leads: Source[];
   private readonly referrers = new Set<Source>();
+  private readonly specialists = new Set<Source>();
   private readonly retryAt = new Map<Source, number>();
   private readonly firstSoonAt = new Map<Source, number>();
 
@@ -35,12 +37,19 @@ export class Hunt {
 
   mannerFor(source: Source): ChunkRequest['manner'] {
     if (source === this.relay) return 'relay';
-    return this.referrers.has(source) || this.referrers.size >= maxReferrals ? 'insist' : 'ask';
+    if (this.referrers.has(source) || this.referrers.size >= maxReferrals) return 'insist';
+    return this.specialists.has(source) ? 'enlist' : 'ask';
   }
 
   referred(by: Source, leads: Source[]): void {
     this.referrers.add(by);
     this.leads = leads.filter((lead) => !this.referrers.has(lead));
+  }
+
+  /** After a few rejections it stops going round, and insists on a node that has the chunk. */
+  rejected(by: Source, specialists: Source[]): void {
+    for (const specialist of specialists) this.specialists.add(specialist);
+    this.referred(by, this.referrers.size < maxRejections ? specialists : []);
   }
 
   postponed(by: Source, now: number): void {

@@ -81,6 +81,12 @@ export class Sources {
     return source;
   }
 
+  /** The next survey asks what they have. */
+  hearOf(peers: readonly Peer[]): void {
+    for (const peer of peers)
+      if (peer.id !== this.context.rpc.self.id && this.byId.size < maxSources) this.sourceFor(peer);
+  }
+
   /** `isStarved` if some chunk has no source. Then the file may have moved or gone, so its record is read again. */
   keepFresh(isStarved: boolean): void {
     const { clock, tasks } = this.context.runtime;

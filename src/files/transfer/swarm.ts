@@ -102,12 +102,20 @@ export class Swarm {
     const { rpc, runtime } = this.context;
     const now = runtime.clock.now();
     const found = answer?.kind === 'bytes' ? verify(answer.bytes) : undefined;
+    if (answer?.kind === 'bytes') this.sources.hearOf(answer.sisters ?? []);
     if (found !== undefined) return found;
     if (answer?.kind === 'referral') {
       const leads = answer.holders.map((holder) =>
         Object.assign(this.sources.sourceFor(holder), { zone: holder.zone }),
       );
       hunt.referred(source, leads);
+    } else if (answer?.kind === 'busy') {
+      const specialists = answer.referrals.map(({ profile, estimateMs }) => {
+        const specialist = this.sources.sourceFor(profile);
+        specialist.roundTripMs ||= estimateMs;
+        return specialist;
+      });
+      hunt.rejected(source, specialists);
     } else if (answer?.kind === 'soon') hunt.postponed(source, now);
     else hunt.failed(source, now);
     // It has evicted its copy, or found it damaged, and the next survey will say what is left.

@@ -5,7 +5,7 @@ import { Focus } from './focus.ts';
 import { Gossip, type Links } from './gossip.ts';
 import { type Gauges, LoadMeter } from './load-meter.ts';
 import { type Depot, Offers } from './offers.ts';
-import { areSisters, loads, offset, type Profile, pointOf, type Referral, unspecialized } from './profile.ts';
+import { areSisters, loads, offset, type Profile, type Referral, unspecialized } from './profile.ts';
 import { rejectionChance } from './rejection.ts';
 import { mayHold } from './store-index.ts';
 import { Tables } from './tables.ts';
@@ -56,7 +56,6 @@ export class Specialization {
 
   /** Has a store's cached keys offered to their specialists, and takes the offers of others. */
   trade(depot: Depot): Offers {
-    this.stores.push(() => depot.cached().map(pointOf));
     this.offers = new Offers(this.runtime.tasks, this.rpc, this.tables, depot, () => {
       this.count();
       return this.profile;
