@@ -12,6 +12,7 @@ const operations = new Map([
   ['records.get', 'get'],
   ['records.scan', 'scan'],
   ['shard.write', 'write'],
+  ['copies.borrow', 'get'],
   ['ownership.call', 'call'],
   ['ownership.lookup', 'lookup'],
 ]);

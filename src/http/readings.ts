@@ -60,6 +60,11 @@ const readings: Record<string, Reading> = {
     help: 'Operations that began on this node and await an answer, those of watches among them.',
     read: (node) => node.router.context.count.running,
   },
+  weftnet_copy_reads_total: {
+    help: 'Reads of hot records that no leader saw: answered from a copy here, or for this node by a specialist.',
+    label: 'source',
+    read: ({ hotReads }) => ({ local: hotReads.borrowed.hits, specialist: hotReads.referred.served }),
+  },
   weftnet_connections: { help: 'Nodes and clients that are connected.', read: (node) => node.rpc.connected().length },
   weftnet_shard_bytes: {
     help: 'An estimate of the records held here, which counts overwritten ones until their shard is next measured.',

@@ -13,6 +13,8 @@ import { Tally } from './tally.ts';
 const hotReads = 3;
 /** A caller that reads its own copies in a loop must still let sockets and timers run, or no recall would reach it. */
 const hitsBetweenYields = 1024;
+/** Decoding this much takes about as long as the rest of a read. */
+const bytesPerHit = 256;
 
 export type LeaderReads = Pick<Router, 'read'>;
 
@@ -48,7 +50,8 @@ export class HotReads {
     if (copy && isPlain(options) && borrowed.use(copy, now)) {
       if (borrowed.isDue(key, copy, now))
         this.runtime.tasks.spawn(() => borrowed.borrow(key, () => askToBorrow(router, table, place)));
-      if (++this.streak < hitsBetweenYields) return Promise.resolve(finish(copy.record));
+      this.streak += 1 + (copy.record?.length ?? 0) / bytesPerHit;
+      if (this.streak < hitsBetweenYields) return Promise.resolve(finish(copy.record));
       return this.nextTurn().then(() => finish(copy.record));
     }
     const isHot = (copy !== undefined && copy.hits > 0) || this.tally.add(place, now) >= hotReads;

@@ -50,12 +50,17 @@ export async function adaptation(settings: ModelSettings): Promise<Adaptation> {
   });
   const answered = series(
     'Answered in time',
-    seconds.map((second) => second.answered),
+    seconds.map((second) => second.answered / 1000),
   );
   return {
     fields: { adaptsWithinSeconds: Math.max(...tookSeconds), mostRangeReversals: Math.max(...reversals) },
     charts: [
-      { title: `A crowd that jumps every ${jumpSeconds} s`, x: 'Seconds', y: 'Reads a second', measured: [answered] },
+      {
+        title: `A crowd that jumps every ${jumpSeconds} s`,
+        x: 'Seconds',
+        y: 'Thousands of reads a second',
+        measured: [answered],
+      },
       chartOf('Peaks', 'peak', 'Place in the key space'),
       chartOf('Ranges', 'range', 'Share of the key space'),
     ],
