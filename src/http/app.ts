@@ -30,13 +30,12 @@ function authorize({ site, incoming }: Exchange): void {
 function handlerFor(route: string, run: (exchange: Exchange, context: Context<Env>) => unknown) {
   return async (context: Context<Env>): Promise<Response> => {
     const { exchange } = context.env;
-    const startedAt = performance.now();
+    exchange.route = route;
     try {
       await run(exchange, context);
     } catch (error) {
       exchange.fail(error);
     }
-    exchange.report(route, performance.now() - startedAt);
     return RESPONSE_ALREADY_SENT;
   };
 }

@@ -40,6 +40,9 @@ export class Exchange {
   readonly search: string;
   /** Aborts when the connection drops. */
   readonly signal: AbortSignal;
+  /** The pattern that the path matched, for the metrics. */
+  route = '';
+  private readonly startedAt = performance.now();
 
   constructor(
     readonly incoming: IncomingMessage,
@@ -76,7 +79,7 @@ export class Exchange {
 
   send(status: number, headers: OutgoingHttpHeaders, body?: Uint8Array | string): void {
     const length = body === undefined ? {} : { 'content-length': Buffer.byteLength(body) };
-    this.outgoing.writeHead(status, { ...inert, ...headers, ...length }).end(body);
+    this.begin(status, { ...headers, ...length }).end(body);
   }
 
   json(status: number, value: unknown, headers?: OutgoingHttpHeaders): void {
@@ -92,7 +95,7 @@ export class Exchange {
     const { outgoing, signal } = this;
     if (this.incoming.method !== 'HEAD') {
       for await (const part of parts()) {
-        if (!outgoing.headersSent) outgoing.writeHead(status, { ...inert, ...headers });
+        if (!outgoing.headersSent) this.begin(status, headers);
         if (!outgoing.write(part)) await once(outgoing, 'drain', { signal });
       }
     }
@@ -123,9 +126,13 @@ export class Exchange {
     else this.json(status, failureOf(error), headersByStatus[status]);
   }
 
-  report(route: string, tookMs: number): void {
-    const { incoming, outgoing } = this;
-    if (outgoing.headersSent)
-      this.joined?.metrics.answered(incoming.method as string, route, outgoing.statusCode, tookMs);
+  private begin(status: number, headers: OutgoingHttpHeaders): ServerResponse {
+    this.joined?.metrics.answered(
+      this.incoming.method as string,
+      this.route,
+      status,
+      performance.now() - this.startedAt,
+    );
+    return this.outgoing.writeHead(status, { ...inert, ...headers });
   }
 }

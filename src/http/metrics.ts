@@ -23,7 +23,7 @@ export class Metrics {
   private readonly observers: Observer[];
   private readonly requests = new Histogram({
     name: 'weftnet_http_request_duration_seconds',
-    help: 'From a request to the end of its answer.',
+    help: 'From a request to the start of its answer.',
     labelNames: ['method', 'route', 'status'],
     buckets,
     registers: [this.registry],

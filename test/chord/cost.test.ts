@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { distance, positionOf, ringSize } from '../../src/core/ids.ts';
+import { findSuccessorVia } from '../../src/overlays/chord/remote.ts';
 import { Ring } from './ring.ts';
 
 /** A TLS record inside TCP and IPv4. */
@@ -25,6 +26,14 @@ test('fingers keep lookups short where the successor list does not', async () =>
   const ring = await Ring.of(64, { seed: 1 }, { successors: 2 });
   await ring.world.runFor(60_000);
   expect(await ring.expectRightLookups(200)).toBeLessThan(Math.log2(64));
+
+  const { rpc } = ring.any();
+  const position = (positionOf(rpc.self.id) + 0.8 * ringSize) % ringSize;
+  const { member, hops, path } = await ring.world.run(findSuccessorVia(rpc, rpc.self, Math.floor(position), []));
+  const ahead = path.map(({ id }) => distance(positionOf(rpc.self.id), positionOf(id)));
+  expect(hops).toBeGreaterThan(1);
+  expect([path.length, ahead[0], path.at(-1)]).toEqual([hops + 1, 0, member]);
+  expect(ahead).toEqual([...new Set(ahead)].sort((a, b) => a - b));
 });
 
 test('a finger is the candidate with the shortest round trip', async () => {

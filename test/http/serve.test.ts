@@ -22,6 +22,10 @@ test('serve is live while it joins, then ready, and says when the next node may 
 
   await third.close();
   expect([await statusOf('/readyz'), await statusOf('/readyz?restart')]).toEqual([200, 503]);
+  await eventually(async () => {
+    const { text } = await send(http, 'GET', '/metrics', undefined, { authorization: `Bearer ${token}` });
+    expect(text).toMatch(/^weftnet_shards_under_replicated [1-9].*^weftnet_repair_backlog{kind="shard"} [1-9]/ms);
+  });
   await second.close();
   await eventually(async () => expect(await statusOf('/readyz')).toBe(503));
   expect(await statusOf('/livez')).toBe(200);

@@ -1,24 +1,16 @@
-import { randomUUID } from 'node:crypto';
 import { WeftnetError } from '../../core/errors.ts';
 import { type Endpoint, endpoint, flag } from '../endpoint.ts';
 import type { Site } from '../site.ts';
 
-/** Within the second that Kubernetes gives a probe by default. */
-const probeMs = 800;
-/** Any shard will do: one that has lost its majority must not take every node out of service. */
-const probedShards = 8;
-
 const ok = { 'content-type': 'text/plain; charset=utf-8' };
 
 /** These answers are public, so they name no address. */
-async function requireServing({ node }: Site): Promise<void> {
-  const probes = Array.from({ length: probedShards }, () => node.lookup(randomUUID(), { timeoutMs: probeMs }));
-  await Promise.any(probes).catch(() => {
-    throw new WeftnetError(
-      'UNAVAILABLE',
-      'This node is closing, or reaches no majority of the nodes that hold the data.',
-    );
-  });
+async function requireServing(site: Site): Promise<void> {
+  if (await site.canServe()) return;
+  throw new WeftnetError(
+    'UNAVAILABLE',
+    'This node is closing, or reaches no majority of the nodes that hold the data.',
+  );
 }
 
 async function requireAllCopies(site: Site): Promise<void> {

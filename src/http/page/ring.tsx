@@ -62,8 +62,8 @@ function Arrows({ steps, places }: { steps: Step[]; places: Map<string, Point> }
 function KeyPin({ position }: { position: number }): VNode {
   return (
     <g class="pin">
-      <path transform={`rotate(${position * 360})`} d={`M0 ${-chordRadius + 6}V-240`} />
-      <text transform={moveTo(pointAt(position, 254))}>key</text>
+      <path transform={`rotate(${position * 360})`} d={`M0 ${-chordRadius + 6}V-236`} />
+      <text transform={moveTo(pointAt(position, 253))}>key</text>
     </g>
   );
 }
@@ -77,6 +77,13 @@ export function Ring({
   const { members } = overview.status;
   const places = placeMembers(members.map(({ id }) => id));
   const focused = members.find(({ id }) => id === focus);
+  const steps = trace ? stepsOf(trace, overview.self) : [];
+  const [figure, caption] = trace
+    ? [0, 'hops, as this node knows the answer']
+    : focused
+      ? [percent(focused.ownerShare), 'of all keys are its own']
+      : [overview.shards.length, 'hashed shards, coloured by leader'];
+  // Colours go in the order of the ring, and not of the first shards.
   for (const { id } of members) colourOf(id);
   return (
     <section class="card ring">
@@ -93,12 +100,12 @@ export function Ring({
         <Band overview={overview} focus={focus} />
         <circle class="chord" r={chordRadius} />
         {trace?.overlay === 'chord' && <KeyPin position={trace.position} />}
-        {trace ? (
-          <Arrows steps={stepsOf(trace, overview.self)} places={places} />
+        {steps.some(({ at }) => at && at.id !== overview.self.id) ? (
+          <Arrows steps={steps} places={places} />
         ) : (
           <g class="centre">
-            <text y="-8">{focused ? percent(focused.ownerShare) : overview.shards.length}</text>
-            <text y="26">{focused ? 'of all keys are its own' : 'shards, coloured by leader'}</text>
+            <text y="-8">{figure}</text>
+            <text y="26">{caption}</text>
           </g>
         )}
         {members.map(({ id, address, state }) => (

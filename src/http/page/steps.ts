@@ -38,18 +38,18 @@ function tapestrySteps({ digits, path, holder }: TapestryTrace): Step[] {
 
 function rangeOf({ start, end }: BucketStep): string {
   if (end === undefined) return start ? `the keys from “${start}” on` : 'all the keys';
-  return start ? `the keys from “${start}” to “${end}”` : `the keys below “${end}”`;
+  return start ? `“${start}” up to “${end}”` : `the keys below “${end}”`;
 }
 
 function skipGraphSteps({ buckets }: SkipGraphTrace, self: Peer): Step[] {
   const steps = buckets.map((bucket, index): Step => {
-    const outcome = index === buckets.length - 1 ? 'The key belongs here.' : 'Answers with its links.';
+    const outcome = index === buckets.length - 1 ? ' The key belongs here.' : '';
     const note = bucket.leader
-      ? `Holds ${rangeOf(bucket)}. ${outcome}`
+      ? `Holds ${rangeOf(bucket)}.${outcome}`
       : `The bucket at “${bucket.start}” did not answer.`;
     return { at: bucket.leader, from: self, note };
   });
-  return [{ at: self, note: 'Starts at the first bucket, and asks each in turn.' }, ...steps];
+  return [{ at: self, note: 'Asks the first bucket, and follows its links.' }, ...steps];
 }
 
 export function stepsOf(trace: Trace, self: Peer): Step[] {

@@ -1,9 +1,10 @@
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Peer } from '../../core/ids.ts';
-import type { BucketStep, Trace } from '../views.ts';
+import type { Trace } from '../views.ts';
 import { type Failure, useLive } from './api.ts';
-import { colourOf, Name } from './member.tsx';
+import { Chain } from './chain.tsx';
+import { Name } from './member.tsx';
 import { stepsOf } from './steps.ts';
 
 const overlays = {
@@ -50,42 +51,6 @@ function Field({ label, value, onText }: { label: string; value: string; onText(
         spellcheck={false}
       />
     </label>
-  );
-}
-
-/** The buckets that were asked, in the order of their keys, with the links that the search followed. */
-function Chain({ buckets }: { buckets: BucketStep[] }): VNode {
-  const bytesOf = ({ start }: BucketStep): string => String.fromCharCode(...new TextEncoder().encode(start));
-  const inOrder = buckets.toSorted((a, b) => (bytesOf(a) < bytesOf(b) ? -1 : 1));
-  const xOf = (bucket: BucketStep): number => (400 * (inOrder.indexOf(bucket) + 0.5)) / buckets.length;
-  return (
-    <svg
-      class="chain"
-      viewBox="0 0 400 72"
-      role="img"
-      aria-label="The buckets that were asked, in the order of their keys"
-    >
-      <path class="chord" d="M0 56H400" />
-      {buckets.map((bucket, at) => (
-        <g key={at}>
-          {at > 0 && (
-            <g class="hop">
-              <path
-                d={`M${xOf(buckets[at - 1] as BucketStep) + 4} 41Q${(xOf(buckets[at - 1] as BucketStep) + xOf(bucket)) / 2} -10 ${xOf(bucket) - 5} 39`}
-                marker-end="url(#arrow)"
-              />
-            </g>
-          )}
-          <g
-            class={`dot ${bucket.leader ? colourOf(bucket.leader.id) : 'unreachable'}`}
-            transform={`translate(${xOf(bucket)} 56)`}
-          >
-            <rect x="-16" y="-12" width="32" height="24" rx="5" />
-            <text>{at + 2}</text>
-          </g>
-        </g>
-      ))}
-    </svg>
   );
 }
 
