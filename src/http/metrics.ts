@@ -2,36 +2,28 @@ import { Counter, Histogram, Registry } from 'prom-client';
 import { WeftnetError } from '../core/errors.ts';
 import type { MeshNode } from '../node/mesh-node.ts';
 import type { Observer } from '../shards/routing/operation.ts';
+import { buckets, Tally } from './latencies.ts';
 import { registerReadings } from './readings.ts';
 
-/** From a read that never leaves the process to a write that waits out a failover. */
-const buckets = [0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 5, 10];
-
 /** The others wait by design, as a watch does, or are the mesh's own upkeep. */
-const operations = new Map([
-  ['records.get', 'get'],
-  ['records.scan', 'scan'],
-  ['shard.write', 'write'],
-  ['copies.borrow', 'get'],
-  ['ownership.call', 'call'],
-  ['ownership.lookup', 'lookup'],
-]);
+const operations = {
+  'records.get': 'get',
+  'records.scan': 'scan',
+  'shard.write': 'write',
+  'copies.borrow': 'get',
+  'ownership.call': 'call',
+  'ownership.lookup': 'lookup',
+};
 
 /** One node's own figures. It has a registry to itself, since the default one belongs to the host process. */
 export class Metrics {
   readonly registry = new Registry();
   private readonly observers: Observer[];
+  private readonly tallies = new Map(Object.entries(operations).map(([method, name]) => [method, new Tally(name)]));
   private readonly requests = new Histogram({
     name: 'weftnet_http_request_duration_seconds',
     help: 'From a request to the start of its answer.',
     labelNames: ['method', 'route', 'status'],
-    buckets,
-    registers: [this.registry],
-  });
-  private readonly latencies = new Histogram({
-    name: 'weftnet_operation_duration_seconds',
-    help: 'Operations that began on this node, retries included. A scan counts once for each page.',
-    labelNames: ['operation'],
     buckets,
     registers: [this.registry],
   });
@@ -44,7 +36,7 @@ export class Metrics {
 
   constructor(node: MeshNode) {
     registerReadings(this.registry, node);
-    for (const operation of operations.values()) this.latencies.zero({ operation });
+    this.registerLatencies();
     this.observers = node.router.context.count.observers;
     this.observers.push(this.observe);
   }
@@ -57,10 +49,22 @@ export class Metrics {
     this.observers.splice(this.observers.indexOf(this.observe), 1);
   }
 
+  /** The library's own `observe` checks and hashes its labels each time, which would add a sixth to a local read. */
+  private registerLatencies(): void {
+    const name = 'weftnet_operation_duration_seconds';
+    const help = 'Operations that this node sent to a shard, retries included. A scan counts once for each page.';
+    const get = (): object => ({
+      name,
+      help,
+      type: 'histogram',
+      values: [...this.tallies.values()].flatMap((tally) => tally.samples(name)),
+    });
+    this.registry.registerMetric({ name, get } as unknown as Histogram);
+  }
+
   private readonly observe: Observer = (method, tookMs, error) => {
-    const operation = operations.get(method);
-    if (!operation) return;
-    this.latencies.observe({ operation }, tookMs / 1000);
-    if (error instanceof WeftnetError) this.failures.inc({ operation, code: error.code });
+    const tally = this.tallies.get(method);
+    tally?.add(tookMs / 1000);
+    if (tally && error instanceof WeftnetError) this.failures.inc({ operation: tally.operation, code: error.code });
   };
 }

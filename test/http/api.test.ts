@@ -275,6 +275,8 @@ test("the metrics time the library's own calls, and a scrape takes no census", a
   await node.call('k', 'missing', undefined, { timeoutMs: 50 }).catch(() => {});
   const call = vi.spyOn(node, 'status');
   expect(await metric(name)).toBe(1);
+  const atMost = (le) => metric(`weftnet_operation_duration_seconds_bucket{le="${le}",operation="call"}`);
+  expect([await atMost(0.025), await atMost('+Inf')]).toEqual([0, 1]);
   expect(await metric('weftnet_shards_held')).toBeGreaterThan(0);
   expect((await get('/metrics')).text).toMatch(/weftnet_operation_failures_total{operation="call",code="\w+"} 1/);
   expect(call).not.toHaveBeenCalled();
