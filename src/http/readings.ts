@@ -2,6 +2,8 @@ import { Counter, Gauge, type Registry } from 'prom-client';
 import { kinds } from '../files/holding/copy.ts';
 import { shortFiles } from '../files/report.ts';
 import type { MeshNode } from '../node/mesh-node.ts';
+import { specialtyMethod } from '../overlays/specialization/messages.ts';
+import type { Specialty } from '../overlays/specialization/profile.ts';
 import type { Replica } from '../shards/replica.ts';
 
 /** One number, or one for each value of the label. */
@@ -15,6 +17,7 @@ interface Reading {
 
 const sum = (numbers: number[]): number => numbers.reduce((total, one) => total + one, 0);
 const replicasOf = (node: MeshNode): Replica[] => [...node.shards.host.held];
+const specialtyOf = ({ rpc }: MeshNode): Promise<Specialty> => rpc.call(rpc.self, specialtyMethod, undefined);
 const perKind = (measure: (kind: string) => number): Value =>
   Object.fromEntries(kinds.map((kind) => [kind, measure(kind)]));
 const sizesOf = (node: MeshNode, kind: string): number[] =>
@@ -55,6 +58,14 @@ const readings: Record<string, Reading> = {
       const { held, led } = node.shards.host.peers.ownLoad();
       return { held, owned: led };
     },
+  },
+  weftnet_load_ratio: {
+    help: 'The load that is offered to this node, where 1 is all that it can do.',
+    read: async (node) => (await specialtyOf(node)).load,
+  },
+  weftnet_specialization_range_ratio: {
+    help: 'The fraction of the key space for which this node serves popular copies. Load narrows it.',
+    read: async (node) => (await specialtyOf(node)).range,
   },
   weftnet_operations_in_flight: {
     help: 'Operations that began on this node and await an answer, those of watches among them.',

@@ -43,7 +43,9 @@ test('the page asks for the token, draws the mesh and its routes, and runs nothi
   await signIn(token);
   await page.getByRole('heading', { name: 'two nodes survive no crash' }).waitFor();
   expect(await page.locator('.ring .dot').count()).toBe(2);
-  expect(await page.getByRole('row').filter({ hasText: second.address }).textContent()).toContain(markup);
+  const row = await page.getByRole('row').filter({ hasText: second.address }).textContent();
+  expect(row).toContain(markup);
+  expect(row).toMatch(/peak at \d+% · load \d+%/);
 
   await page.getByLabel('Key', { exact: true }).fill(markup);
   await routeBecomes(async () => {

@@ -1,13 +1,7 @@
 import type { VNode } from 'preact';
-import type { MemberStatus } from '../../node/types.ts';
+import type { Member } from '../../node/types.ts';
 import type { Overview } from '../views.ts';
 import { colourOf, type Focus, Name, percent } from './member.tsx';
-
-interface Specialization {
-  readonly peak: number;
-  readonly range: number;
-  readonly load: number;
-}
 
 const tones = { alive: 'good', draining: 'warn', unreachable: 'bad' };
 
@@ -25,12 +19,13 @@ function Share({ share, shards }: { share: number; shards: number }): VNode {
 }
 
 /** The key space, cut open at 0. A range that crosses the cut shows at both ends. */
-function Strip({ peak, range, load }: Specialization): VNode {
+function Strip({ peak, range, load }: NonNullable<Member['specialization']>): VNode {
   const at = (fraction: number): string => `${fraction * 100}%`;
   return (
     <div class="share">
       <span>
-        {percent(range)} around {percent(peak)} <span class="quiet">· load {percent(load)}</span>
+        {range < 1 ? `${percent(range)} of keys` : 'All keys'}, peak at {percent(peak)}{' '}
+        <span class="quiet">· load {percent(load)}</span>
       </span>
       <span class="track strip">
         {[-1, 0, 1].map((turn) => (
@@ -43,9 +38,8 @@ function Strip({ peak, range, load }: Specialization): VNode {
 }
 
 export function Members({ overview: { self, status }, focus, onFocus }: { overview: Overview } & Focus): VNode {
-  const members: (MemberStatus & { specialization?: Specialization })[] = status.members;
+  const { members } = status;
   const hasZones = members.some(({ zone }) => zone);
-  const hasSpecialization = members.some(({ specialization }) => specialization);
   return (
     <section class="card">
       <h2>Members</h2>
@@ -57,7 +51,7 @@ export function Members({ overview: { self, status }, focus, onFocus }: { overvi
             {hasZones && <th>Zone</th>}
             <th>Keys owned</th>
             <th>Keys held</th>
-            {hasSpecialization && <th>Specialization</th>}
+            <th>Specialization</th>
           </tr>
         </thead>
         <tbody>
@@ -81,11 +75,9 @@ export function Members({ overview: { self, status }, focus, onFocus }: { overvi
               <td data-label="Keys held">
                 <Share share={member.keyShare} shards={member.replicas} />
               </td>
-              {hasSpecialization && (
-                <td data-label="Specialization" class="wide">
-                  {member.specialization && <Strip {...member.specialization} />}
-                </td>
-              )}
+              <td data-label="Specialization" class="wide">
+                {member.specialization && <Strip {...member.specialization} />}
+              </td>
             </tr>
           ))}
         </tbody>
