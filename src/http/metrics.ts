@@ -5,21 +5,24 @@ import type { Observer } from '../shards/routing/operation.ts';
 import { buckets, Tally } from './latencies.ts';
 import { registerReadings } from './readings.ts';
 
-/** The others wait by design, as a watch does, or are the mesh's own upkeep. */
-const operations = {
-  'records.get': 'get',
-  'records.scan': 'scan',
-  'shard.write': 'write',
-  'copies.borrow': 'get',
-  'ownership.call': 'call',
-  'ownership.lookup': 'lookup',
-};
+/** By the name of the method. The others wait by design, as a watch does, or are the mesh's own upkeep. */
+function newTallies(): Map<string, Tally> {
+  const get = new Tally('get');
+  return new Map([
+    ['records.get', get],
+    ['copies.borrow', get],
+    ['records.scan', new Tally('scan')],
+    ['shard.write', new Tally('write')],
+    ['ownership.call', new Tally('call')],
+    ['ownership.lookup', new Tally('lookup')],
+  ]);
+}
 
 /** One node's own figures. It has a registry to itself, since the default one belongs to the host process. */
 export class Metrics {
   readonly registry = new Registry();
   private readonly observers: Observer[];
-  private readonly tallies = new Map(Object.entries(operations).map(([method, name]) => [method, new Tally(name)]));
+  private readonly tallies = newTallies();
   private readonly requests = new Histogram({
     name: 'weftnet_http_request_duration_seconds',
     help: 'From a request to the start of its answer.',
@@ -57,7 +60,7 @@ export class Metrics {
       name,
       help,
       type: 'histogram',
-      values: [...this.tallies.values()].flatMap((tally) => tally.samples(name)),
+      values: [...new Set(this.tallies.values())].flatMap((tally) => tally.samples(name)),
     });
     this.registry.registerMetric({ name, get } as unknown as Histogram);
   }

@@ -280,6 +280,8 @@ test("the metrics time the library's own calls, and a scrape takes no census", a
   expect(await metric('weftnet_shards_held')).toBeGreaterThan(0);
   expect((await get('/metrics')).text).toMatch(/weftnet_operation_failures_total{operation="call",code="\w+"} 1/);
   expect(call).not.toHaveBeenCalled();
+  const series = (await get('/metrics')).text.match(/^\w\S*/gm);
+  expect(series).toEqual([...new Set(series)]);
 });
 
 test('closing ends watches and leaves the node as it was, and bad options are refused', async () => {
