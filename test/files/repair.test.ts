@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { chunkBytes } from '../../src/files/manifest.ts';
+import { review } from '../../src/files/messages.ts';
 import { bytesOf, fileMesh, same } from './mesh.ts';
 
 const bytes = bytesOf(3.5);
@@ -146,6 +147,18 @@ test('remove frees the space everywhere: at once, and on nodes that were down or
   await mesh.restart(down);
   await mesh.until(() => mesh.indexes().filter((at) => mesh.disk(at).usedBytes > 0), [], 15_000);
   expect(await mesh.run(reader.files.stat(id))).toBeUndefined();
+});
+
+test('a holder that only the remover cannot reach hears of the removal from the others', async () => {
+  const mesh = await fileMesh({ nodes: 3 });
+  const { id } = await mesh.addFile(mesh.node(0), bytes);
+  const client = await mesh.client();
+  await mesh.runFor(5000);
+  const call = client.rpc.call.bind(client.rpc);
+  client.rpc.call = (to, method, ...rest) =>
+    method === review && to.id === mesh.node(2).id ? new Promise(() => {}) : call(to, method, ...rest);
+  await mesh.run(client.files.remove(id));
+  await mesh.until(() => mesh.having(id), [], 3000);
 });
 
 test('a file that is removed and added again while a holder is away is not harmed by its return', async () => {

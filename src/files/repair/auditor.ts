@@ -61,7 +61,7 @@ export class Auditor {
   }
 
   forget(id: string): void {
-    this.partners.set(id, []);
+    this.partners.forget(id);
     this.cares.delete(id);
     this.due.delete(id);
   }

@@ -10,12 +10,14 @@ import { Transfer } from '../transfer/transfer.ts';
 import { Turns } from '../turns.ts';
 
 const maxPinsAtOnce = 16;
+/** How long an answer about long work waits for that work to end. */
 export const pollMs = 400;
+const queued: PinAnswer = { kind: 'working', doneBytes: 0 };
 
 /**
  * Keeps this node's copies in step with their records. Two rules make that safe. Only a node itself puts its name on
  * a record, and only once its copy is durable. And it gives a pinned copy up only after reading a record without its
- * name. It does one or the other at a time for each file, so a record never names a node that has let its copy go.
+ * name. It does one or the other at a time for each file, so a holder that vouches for its copy will keep it.
  */
 export class Keeper {
   /** While set, it takes no more copies. */
@@ -44,8 +46,7 @@ export class Keeper {
     const { tasks } = this.context.runtime;
     if (!this.pinning.has(id)) {
       if (this.isLeaving || !isFileId(id)) return { kind: 'failed' };
-      if (this.pinning.size >= maxPinsAtOnce)
-        return tasks.sleep(pollMs / 8).then(() => ({ kind: 'working', doneBytes: 0 }));
+      if (this.pinning.size >= maxPinsAtOnce) return tasks.sleep(pollMs / 8).then(() => queued);
       const answer = this.fetchAndList(id, (bytes) => {
         job.doneBytes += bytes;
       });
@@ -95,8 +96,10 @@ export class Keeper {
         if (!record) return { kind: 'failed' };
         const copy = await this.copies.borrow(record, transfer, true);
         if (!copy) return { kind: 'full' };
-        if (!copy.isSound)
-          await (await Download.open(context, record, transfer, { copy, isPinning: true })).fill(onChunk);
+        if (!copy.isSound) {
+          const download = await Download.open(context, record, transfer, { copy, isPinning: true });
+          await download.fill(onChunk);
+        }
         return { kind: (await this.turns.take(() => this.enlist(copy, undefined), id)) ? 'pinned' : 'failed' };
       });
     } catch (error) {

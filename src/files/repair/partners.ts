@@ -1,6 +1,12 @@
+import { unanswered } from '../../core/errors.ts';
 import type { Peer } from '../../core/ids.ts';
 import { leaseMs } from '../../peers/support.ts';
+import { review } from '../messages.ts';
 import type { RepairContext } from './replicator.ts';
+
+/** A node that is cut off for longer notices that itself, and then reviews all its files. */
+const remindForMs = 30_000;
+const remindEveryMs = 2000;
 
 interface Partner {
   readonly peer: Peer;
@@ -14,7 +20,7 @@ export class Partners {
   private readonly byId = new Map<string, Partner>();
   private readonly byFile = new Map<string, readonly Peer[]>();
 
-  constructor(private readonly context: Pick<RepairContext, 'peers' | 'rpc' | 'replaceAfterMs'>) {}
+  constructor(private readonly context: Pick<RepairContext, 'runtime' | 'peers' | 'rpc' | 'replaceAfterMs'>) {}
 
   set(fileId: string, peers: readonly Peer[]): void {
     for (const peer of peers) {
@@ -28,6 +34,17 @@ export class Partners {
     }
     if (peers.length > 0) this.byFile.set(fileId, peers);
     else this.byFile.delete(fileId);
+  }
+
+  /** The copy here is deleted. Whoever removed the file tells each holder only once, and one may not have heard. */
+  forget(fileId: string): void {
+    const { rpc, runtime } = this.context;
+    const { clock, tasks } = runtime;
+    const until = clock.now() + remindForMs;
+    const remind = async (peer: Peer): Promise<true | undefined> =>
+      clock.now() > until || rpc.call(peer, review, fileId).then(() => true, unanswered);
+    for (const peer of this.byFile.get(fileId) ?? []) tasks.spawn(() => tasks.retry(() => remind(peer), remindEveryMs));
+    this.set(fileId, []);
   }
 
   /** The files of which a holder has restarted, returned or stayed away too long, since this was last called. */
