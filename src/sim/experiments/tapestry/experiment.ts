@@ -7,7 +7,7 @@ import { type Settings, Trial } from './trial.ts';
 const percents = [10, 25, 50, 75, 90];
 
 export const tapestry: Experiment<Settings> = {
-  summary: 'How near the copy is that Tapestry locates, and whether it still does after failures',
+  summary: 'The way to the nearest copy, and recovery from failures',
   parameters: {
     rtt: roundTrips,
     nodes: count('how many of the hosts, or 0 for all', 0, 0),
@@ -48,8 +48,8 @@ export const tapestry: Experiment<Settings> = {
         recovery,
       },
       method:
-        'One node on each host of the matrix runs the shipped Tapestry and RPC at default settings; a quarter as many ' +
-        'as are there join at once. Stretch is the one-way latency of all the hops of a locate, the last one to the ' +
+        'One node on each host of the matrix runs the shipped Tapestry and RPC at default settings; the mesh grows by ' +
+        'concurrent joins, a quarter at a time. Stretch is the one-way latency of all the hops of a locate, the last one to the ' +
         'holder included, over the direct latency to the nearest copy; it leaves out the time to open a connection. ' +
         "The baseline keeps the pointer only at the key's Chord successor. Then a fifth of the nodes lose power at " +
         'once. "missed" counts locates that found nothing before that and 30 s after it, and "splitRoots" the keys ' +
@@ -60,12 +60,6 @@ export const tapestry: Experiment<Settings> = {
           x: 'Percentile of locates',
           y: 'Stretch',
           measured: [curve('Tapestry', stretches), curve('Pointer at the Chord successor', baseline)],
-        },
-        {
-          title: 'Objects with a living publisher that were not found',
-          x: 'Seconds after a fifth of the nodes failed',
-          y: 'Objects',
-          measured: [{ name: 'Tapestry', points: recovery.map(({ seconds, missed }) => ({ x: seconds, y: missed })) }],
         },
       ],
     };
