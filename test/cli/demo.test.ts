@@ -28,7 +28,11 @@ test("the demo survives its crash and cleans up, whatever the user's own setting
   const { code, stdout, stderr } = await box.run(['demo', 'rows.csv', '--key', 'id', '--json'], { env });
   expect(code, stderr).toBe(0);
   const outcome = JSON.parse(stdout);
-  expect(outcome).toMatchObject({ rows: 500, equal: 500, fileBytes: statSync(process.execPath).size });
+  expect(outcome).toMatchObject({
+    rows: 500,
+    equal: 500,
+    fileBytes: Math.min(2 ** 25, statSync(process.execPath).size),
+  });
   expect(outcome.scanned).toEqual(['323', '324', '325']);
   expect(new Set(outcome.pids).size).toBe(5);
   expect(outcome.pids).toContain(outcome.killedPid);

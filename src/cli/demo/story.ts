@@ -77,11 +77,12 @@ export async function surviveCrash(
     await narrate(`2. Stored ${counted(file.records, noun)} from ${source}, in ${secondsSince(startMs)}.`);
 
     startMs = performance.now();
-    const { id, size, holderIds } = await addLargeFile(client.files, signal);
-    await narrate(`3. Added a large file, Node's own program: ${transferredText(size, startMs)}.`);
+    const large = await addLargeFile(client.files, signal);
+    const size = large.bytes.length;
+    await narrate(`3. Added a file, cut from Node's program: ${transferredText(size, startMs)}.`);
 
     const { members } = await client.status({ signal });
-    const holders = members.filter((member) => holderIds.includes(member.id));
+    const holders = members.filter((member) => large.holderIds.includes(member.id));
     const busiest = holders.toSorted((a, b) => b.ownerShare - a.ownerShare)[0] as MemberStatus;
     startMs = performance.now();
     const killedPid = await mesh.kill(busiest.id);
@@ -95,7 +96,7 @@ export async function surviveCrash(
       `5. Read all back in ${secondsSince(startMs)}, failover included, and found each one equal:\n   ${sample}`,
     );
     startMs = performance.now();
-    await compareLargeFile(client.files, id, signal);
+    await compareLargeFile(client.files, large, signal);
     await narrate(`6. Fetched the file and found it equal: ${transferredText(size, startMs)}.`);
     const { stored, gte, keys } = await queryRange(file, client.ordered('demo-in-order'), signal);
     await narrate(
