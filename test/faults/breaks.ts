@@ -25,7 +25,7 @@ const breaks: Record<string, [file: string, sound: string, broken: string]> = {
     'this.context.peers.support.holds(this.pledge)',
     'this.context.runtime.clock.now() < this.pledge.until - 1200',
   ],
-  'time a lease by the monotonic clock alone': ['peers/peers.ts', ' && wall < this.untilWall', ''],
+  'time a lease by the monotonic clock alone': ['peers/peers.ts', ', this.untilWall - wall', ''],
   'vote for a candidate with a shorter log': [
     'shards/raft/election.ts',
     'isFree && reaches(request.last, raft.log.last)',
@@ -34,8 +34,8 @@ const breaks: Record<string, [file: string, sound: string, broken: string]> = {
   'call a lost write unavailable': ['shards/routing/operation.ts', 'this.isInDoubt = true', 'this.isInDoubt = false'],
   'restart versions at a split': [
     'shards/shard-state.ts',
-    '...this.stored, start: at',
-    '...this.stored, version: 0, start: at',
+    '...this.save(true), start: at',
+    '...this.save(true), version: 0, start: at',
   ],
   'write without recalling copies': ['shards/lending/lender.ts', 'write.keys.some((key) => loans.has(key))', 'false'],
   'write without waiting for the copies of an earlier leader': [
@@ -65,6 +65,12 @@ const breaks: Record<string, [file: string, sound: string, broken: string]> = {
   'give every owner one fence': ['ownership/tenures.ts', 'leadership, raft.term)', 'leadership, 1)'],
   'let fences fall': ['ownership/tenures.ts', 'leadership, raft.term)', 'leadership, 1000 - raft.term)'],
   'regain a key under its old fence': ['ownership/tenures.ts', '?.isKnown === true', "?.isKnown === 'never'"],
+  'say that a lost call did not run': [
+    'ownership/caller.ts',
+    "new WeftnetError('OUTCOME_UNKNOWN'",
+    "new WeftnetError('UNAVAILABLE'",
+  ],
+  'run a call with its key lost': ['ownership/calls.ts', 'return this.#tenure.lost;', 'return AbortSignal.abort();'],
   'start a job only once': ['ownership/jobs.ts', 'job.lost?.signal.aborted === false', 'job.lost'],
   'let a read leave the fence alone': ['records/shard/reads.ts', 'const raises = ', 'const raises = false && '],
   'let a stale fence write': ['records/shard/rows.ts', 'present > fence ? present : undefined', 'undefined'],
@@ -80,7 +86,12 @@ const breaks: Record<string, [file: string, sound: string, broken: string]> = {
     'change.version < version',
   ],
   'watch one half of a split': ['records/follow.ts', 'if (end < cursor.end)', 'if (false)'],
-  'watch from the start of the feed': ['records/shard/polls.ts', 'upTo: shard.version, end', 'upTo: feed.floor, end'],
+  'watch from the start of the feed': ['records/shard/polls.ts', 'upTo: after, end }', 'upTo: feed.floor, end }'],
+  'send a broadcast that was given up': [
+    'records/topics.ts',
+    'if (!parcel) {\n      queue.delete(message);',
+    'if (!parcel) {',
+  ],
   'send broadcasts side by side': ['records/topics.ts', 'this.waiting.set(place, queue);', ''],
 };
 
