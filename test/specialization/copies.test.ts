@@ -4,14 +4,14 @@ import { loanMs } from '../../src/shards/lending/terms.ts';
 import { oneShard } from '../faults/one-shard.ts';
 
 /** One shard, and a client that holds a copy of `k`. */
-async function lent(options = {}, value = 1) {
-  const shard = await oneShard();
+async function lent(options = {}, tuning = {}) {
+  const shard = await oneShard(3, tuning);
   const { mesh, leader } = shard;
   const machine = mesh.world.machine('10.9.0.1');
   const client = await mesh.client({}, machine);
   const reader = client.store('s');
   const { borrowed } = client.hotReads;
-  await mesh.run(leader.store('s').put('k', value, options));
+  await mesh.run(leader.store('s').put('k', 1, options));
   const warm = async () => {
     const before = borrowed.hits;
     for (let reads = 0; borrowed.hits === before; reads++) {
@@ -143,4 +143,26 @@ test('a recall that overtakes its grant kills it, and copies stay within their m
   expect(borrowed.size).toBe(0);
   for (let key = 0; key < 12; key++) await borrowed.borrow(String(key), async () => grant);
   expect(borrowed.size).toBe(7);
+});
+
+test('nothing is lent while a write to the key is in the log and not applied', async () => {
+  const { mesh, all, leader, replica, reader, writer } = await lent();
+  for (const node of all) mesh.machine(node).disk.writeLatencyMs = 150;
+  const written = writer.put('k', 2);
+  await mesh.runFor(20);
+  expect(replica(leader).raft.log.lastIndex).toBeGreaterThan(replica(leader).raft.commit);
+  for (let reads = 0; reads < 8; reads++) expect(await mesh.run(reader.get('k'))).toBe(1);
+  await mesh.run(written);
+  expect(await mesh.run(reader.get('k'))).toBe(2);
+});
+
+test('a shard splits under a steady reader, and later writes still reach its copy', async () => {
+  const { mesh, leader, reader, writer, warm } = await lent({}, { splitBytes: 4000 });
+  const keys = Array.from({ length: 60 }, (_, index) => `other/${index}`);
+  await mesh.run(writer.putMany(keys.map((key) => [key, 'x'.repeat(100)])));
+  for (let round = 0; round < 20 && leader.shards.host.held.size === 1; round++) await warm();
+  expect(leader.shards.host.held.size).toBeGreaterThan(1);
+  await warm();
+  await mesh.run(writer.put('k', 2));
+  expect(await mesh.run(reader.get('k'))).toBe(2);
 });

@@ -10,11 +10,15 @@ import { Tally } from './tally.ts';
 /** A key is hot with this many reads in a second, if they are also this share of all that the node gets. */
 const hotReads = 3;
 const hotShare = 0.01;
+/** So many reads show which keys are hot, and for the rest of that second only some are looked at. */
+const fullSample = 2000;
+const sampleEvery = 17;
 const firstWidth = 2;
 
 /** A leader's watch for keys that many readers want. It always answers them, and when busy also says who else can. */
 export class Crowds {
   private readonly tally = new Tally();
+  private skipped = 0;
 
   constructor(
     private readonly clock: Clock,
@@ -26,6 +30,7 @@ export class Crowds {
   note(first: number, table: string, place: string, leader: Pick<Leader, 'isWrittenOften'>, reader: Peer): void {
     const { overlay, tally } = this;
     if (overlay.profile.load < this.referAtLoad) return;
+    if (tally.total > fullSample && ++this.skipped % sampleEvery !== 0) return;
     const reads = tally.add(place, this.clock.now());
     if (reads < Math.max(hotReads, hotShare * Math.max(tally.total, tally.lastTotal))) return;
     if (reader.id === this.rpc.self.id || leader.isWrittenOften(keyOf(table, place))) return;

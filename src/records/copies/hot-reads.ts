@@ -1,3 +1,4 @@
+import type { Addressed } from '../../shards/routing/protocol.ts';
 import { Deadline } from '../../core/deadline.ts';
 import type { Runtime } from '../../core/tasks.ts';
 import { timeoutOf, type WaitOptions } from '../../core/wait-options.ts';
@@ -6,7 +7,7 @@ import type { Router } from '../../shards/routing/router.ts';
 import { getMethod } from '../protocol.ts';
 import type { Borrowed } from './borrowed.ts';
 import { borrowMethod, type Found, type Lent } from './protocol.ts';
-import type { Referred } from './referred.ts';
+import type { Lead, Referred } from './referred.ts';
 import { Tally } from './tally.ts';
 
 /** A process borrows a key that it reads this often in a second. */
@@ -17,6 +18,8 @@ const hitsBetweenYields = 1024;
 const bytesPerHit = 256;
 
 export type LeaderReads = Pick<Router, 'read'>;
+
+type Request = Addressed & { table: string; fence: undefined };
 
 export function askToBorrow(router: LeaderReads, table: string, place: string, options?: WaitOptions): Promise<Lent> {
   return router.read(borrowMethod, { shard: 0, place, table }, options, (lent) => lent);
@@ -36,41 +39,39 @@ export class HotReads {
     private readonly hold: <T>(read: Promise<T>) => Promise<T>,
   ) {}
 
-  get<R>(
-    router: LeaderReads,
-    table: string,
-    place: string,
-    options: WaitOptions | undefined,
-    finish: (record: Found) => R,
-  ): Promise<R> {
+  get<R>(router: LeaderReads, table: string, place: string, options: WaitOptions | undefined, finish: (record: Found) => R): Promise<R> {
     const { borrowed } = this;
     const now = this.runtime.clock.now();
     const key = keyOf(table, place);
     const copy = borrowed.size > 0 ? borrowed.peek(key) : undefined;
+    const request = { shard: 0, place, table, fence: undefined };
     if (copy && isPlain(options) && borrowed.use(copy, now)) {
-      if (borrowed.isDue(key, copy, now))
-        this.runtime.tasks.spawn(() => borrowed.borrow(key, () => askToBorrow(router, table, place)));
+      if (borrowed.isDue(key, copy, now)) this.renew(key, router, request);
       this.streak += 1 + (copy.record?.length ?? 0) / bytesPerHit;
       if (this.streak < hitsBetweenYields) return Promise.resolve(finish(copy.record));
-      return this.nextTurn().then(() => finish(copy.record));
+      return this.nextTurn().then(finish.bind(undefined, copy.record));
     }
     const isHot = (copy !== undefined && copy.hits > 0) || this.tally.add(place, now) >= hotReads;
-    if (isHot && !borrowed.pending(key)) {
-      return borrowed
-        .borrow(key, () => askToBorrow(router, table, place, options))
-        .then(({ record, lentMs }) => {
-          if (lentMs === 0) this.tally.forget(place);
-          return finish(record);
-        });
-    }
-    const request = { shard: 0, place, table, fence: undefined };
+    if (isHot && !borrowed.pending(key)) return this.borrow(key, router, request, options).then(finish);
     const lead = this.referred.find(key, now);
-    if (!lead || !isPlain(options)) return router.read(getMethod, request, options, finish);
+    if (lead && isPlain(options)) return this.hold(this.follow(lead, router, request, options).then(finish));
+    return router.read(getMethod, request, options, finish);
+  }
+
+  private renew(key: string, router: LeaderReads, request: Request): void {
+    this.runtime.tasks.spawn(() => this.borrow(key, router, request, undefined));
+  }
+
+  private async borrow(key: string, router: LeaderReads, { table, place }: Request, options: WaitOptions | undefined): Promise<Found> {
+    const { record, lentMs } = await this.borrowed.borrow(key, () => askToBorrow(router, table, place, options));
+    if (lentMs === 0) this.tally.forget(place);
+    return record;
+  }
+
+  private async follow(lead: Lead, router: LeaderReads, request: Request, options: WaitOptions | undefined): Promise<Found> {
     const deadline = new Deadline(this.runtime, options);
-    const read = this.referred.read(lead, deadline);
-    return this.hold(
-      read.then((found) => (found ? finish(found.record) : router.read(getMethod, request, deadline, finish))),
-    );
+    const found = await this.referred.read(lead, deadline);
+    return found ? found.record : router.read(getMethod, request, deadline, (record) => record);
   }
 
   private nextTurn(): Promise<void> {
