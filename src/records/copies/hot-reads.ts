@@ -1,8 +1,8 @@
-import type { Addressed } from '../../shards/routing/protocol.ts';
 import { Deadline } from '../../core/deadline.ts';
 import type { Runtime } from '../../core/tasks.ts';
 import { timeoutOf, type WaitOptions } from '../../core/wait-options.ts';
 import { keyOf } from '../../shards/disk/volume.ts';
+import type { Addressed } from '../../shards/routing/protocol.ts';
 import type { Router } from '../../shards/routing/router.ts';
 import { getMethod } from '../protocol.ts';
 import type { Borrowed } from './borrowed.ts';
@@ -39,7 +39,13 @@ export class HotReads {
     private readonly hold: <T>(read: Promise<T>) => Promise<T>,
   ) {}
 
-  get<R>(router: LeaderReads, table: string, place: string, options: WaitOptions | undefined, finish: (record: Found) => R): Promise<R> {
+  get<R>(
+    router: LeaderReads,
+    table: string,
+    place: string,
+    options: WaitOptions | undefined,
+    finish: (record: Found) => R,
+  ): Promise<R> {
     const { borrowed } = this;
     const now = this.runtime.clock.now();
     const key = keyOf(table, place);
@@ -62,13 +68,23 @@ export class HotReads {
     this.runtime.tasks.spawn(() => this.borrow(key, router, request, undefined));
   }
 
-  private async borrow(key: string, router: LeaderReads, { table, place }: Request, options: WaitOptions | undefined): Promise<Found> {
+  private async borrow(
+    key: string,
+    router: LeaderReads,
+    { table, place }: Request,
+    options: WaitOptions | undefined,
+  ): Promise<Found> {
     const { record, lentMs } = await this.borrowed.borrow(key, () => askToBorrow(router, table, place, options));
     if (lentMs === 0) this.tally.forget(place);
     return record;
   }
 
-  private async follow(lead: Lead, router: LeaderReads, request: Request, options: WaitOptions | undefined): Promise<Found> {
+  private async follow(
+    lead: Lead,
+    router: LeaderReads,
+    request: Request,
+    options: WaitOptions | undefined,
+  ): Promise<Found> {
     const deadline = new Deadline(this.runtime, options);
     const found = await this.referred.read(lead, deadline);
     return found ? found.record : router.read(getMethod, request, deadline, (record) => record);

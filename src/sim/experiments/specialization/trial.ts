@@ -54,7 +54,8 @@ export class Trial {
       answered: Math.round(answered.length / seconds),
       isEnough: answered.length >= enough * tookMs.length,
       p99Ms: percentile(answered, 99),
-      busiestShare: rounded((100 * Math.max(...served)) / tookMs.length),
+      // Records that are still in a queue have been counted, and their reads have not.
+      busiestShare: rounded(100 * Math.min(1, Math.max(...served) / tookMs.length)),
     };
   }
 
