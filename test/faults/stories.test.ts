@@ -53,17 +53,15 @@ test('a drain waits for a node that is slow to answer, rather than leave a shard
 });
 
 test("a write in doubt stays so when its caller's disk fails", async () => {
-  const { mesh, leader, followers, replica, host } = await oneShard(4);
-  const caller = [0, 1, 2, 3].map((index) => mesh.node(index)).find((node) => !replica(node).state);
+  const { mesh, leader, followers, host } = await oneShard();
+  const [caller, other] = followers;
   await mesh.run(caller.store('s').put('k', 'first'));
-  const outcome = caller
-    .store('s')
-    .put('k', 'second')
-    .catch(({ code }) => code);
-  for (const node of [leader, ...followers]) mesh.world.block(host(node), host(caller));
-  await mesh.runFor(3000);
+  const write = caller.store('s').put('k', 'second', { timeoutMs: 60_000 });
+  for (const node of [leader, other]) mesh.world.block(host(node), host(caller));
+  const isWaitingForLink = ({ target }) => target && !caller.rpc.isLinked(target);
+  while (![...caller.router.context.paused].some(isWaitingForLink)) await mesh.runFor(10);
   mesh.machine(caller).disk.failing = true;
-  caller.runtime.tasks.spawn(() => caller.shards.host.journal.checkpoint());
-  expect(await mesh.run(outcome)).toBe('OUTCOME_UNKNOWN');
+  caller.shards.host.journal.checkpointSoon();
+  await expect(mesh.run(write)).rejects.toMatchObject({ code: 'OUTCOME_UNKNOWN', cause: { code: 'STORAGE' } });
   expect(await mesh.run(leader.store('s').get('k'))).toBe('second');
 });
