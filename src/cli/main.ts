@@ -25,6 +25,11 @@ const commands: Record<string, () => Promise<{ command: Command }>> = {
   fetch: () => import('./commands/fetch.ts'),
   files: () => import('./commands/files.ts'),
   remove: () => import('./commands/remove.ts'),
+  drain: () => import('./commands/drain.ts'),
+  doctor: () => import('./commands/doctor.ts'),
+  recover: () => import('./commands/recover.ts'),
+  backup: () => import('./commands/backup.ts'),
+  restore: () => import('./commands/restore.ts'),
   sim: () => import('./commands/sim.ts'),
 };
 

@@ -18,6 +18,10 @@ export interface FileRecord extends FileInfo {
   readonly version: number;
 }
 
+export function storedFile(size: number, copies: number, holders: FileHolder[]): StoredFile {
+  return { format, size, copies, holders };
+}
+
 export function noSuchFile(id: string): WeftnetError {
   return new WeftnetError('NOT_FOUND', `There is no file with the id ${id}. It was never added, or it was removed.`);
 }
@@ -45,12 +49,12 @@ export class Catalog {
    * take effect late, after that holder has seen the record absent and deleted its copy.
    */
   async begin(id: string, size: number): Promise<void> {
-    await unlessConflict(this.store.put(id, { format, size, copies: 1, holders: [] }, { ifAbsent: true }));
+    await unlessConflict(this.store.put(id, storedFile(size, 1, []), { ifAbsent: true }));
   }
 
   /** Resolves to false if the record has changed since it was read. */
   replace({ id, size, copies, holders, version }: FileRecord): Promise<boolean> {
-    return unlessConflict(this.store.put(id, { format, size, copies, holders }, { ifVersion: version }));
+    return unlessConflict(this.store.put(id, storedFile(size, copies, holders), { ifVersion: version }));
   }
 
   /** Resolves to false if the record has changed since it was read. */

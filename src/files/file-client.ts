@@ -7,6 +7,7 @@ import { type FileContext, publishersOf } from './context.ts';
 import type { Copies } from './holding/copies.ts';
 import { checkFileId, chunkBytes, chunkCount } from './manifest.ts';
 import { review } from './messages.ts';
+import { defaultCopies } from './policy.ts';
 import { Addition } from './transfer/addition.ts';
 import { Download } from './transfer/download.ts';
 import { inputOf } from './transfer/input.ts';
@@ -14,7 +15,6 @@ import { checkTarget, save } from './transfer/save.ts';
 import { Transfer } from './transfer/transfer.ts';
 import type { AddFileOptions, FetchFileOptions, FileInfo, FileSource, ReadFileOptions } from './types.ts';
 
-const defaultCopies = 3;
 /** The holders are chosen among this many nodes. */
 const maxCopies = 16;
 /** A holder that is slower than this to hear of a removal finds out by itself. */

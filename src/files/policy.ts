@@ -4,6 +4,8 @@ import { furthestFirst } from '../overlays/specialization/rejection.ts';
 import { type Fit, fits } from './messages.ts';
 import type { FileHolder } from './types.ts';
 
+export const defaultCopies = 3;
+
 /** A node that could have one of a file's pinned copies. */
 export interface Candidate extends FileHolder {
   /** It is on the file's record already. */

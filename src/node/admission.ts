@@ -55,7 +55,7 @@ export class Admission {
       return true;
     });
     rpc.handle(standingMethod, (node): Standing => {
-      if (this.mesh) return { kind: 'member', mesh: this.mesh };
+      if (this.mesh) return { kind: 'member', mesh: record.fields.mesh ?? this.mesh };
       this.callers.set(node.id, { node, at: runtime.clock.now() });
       return { kind: 'empty', nodes: this.emptyNodes() };
     });

@@ -53,12 +53,12 @@ export class MeshClient implements WeftnetClient {
   };
   readonly objects: Objects;
   readonly files: Files;
-  protected readonly fileAccess: FileAccess;
+  readonly fileAccess: FileAccess;
   private closing: Promise<void> | undefined;
   private asking = 0;
   private readonly watchesEnd = new AbortController();
   readonly finder: BucketFinder;
-  private readonly catalogue: Catalogue;
+  readonly catalogue: Catalogue;
   private readonly caller: Caller;
   private readonly topics: Topics;
 

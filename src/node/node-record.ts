@@ -1,15 +1,32 @@
-import { array, type Codec, decode, encode, optional, peer, string, struct, uint } from '../core/codec.ts';
+import { array, bool, type Codec, decode, encode, optional, peer, string, struct, uint } from '../core/codec.ts';
 import { newId, type Peer } from '../core/ids.ts';
 import type { Random, Storage } from '../core/ports.ts';
+
+/** The last time that an operator had the mesh go on without the nodes that were away. */
+export interface Recovery {
+  /** How many there have been. */
+  readonly count: number;
+  /** Its time, so that of two recoveries on two sides of a partition, one wins. */
+  readonly era: number;
+  readonly survivors: string[];
+}
+
+export const recovery: Codec<Recovery> = struct<Recovery>({ count: uint, era: uint, survivors: array(string) });
 
 /** How a mesh began. From it, each founder works out the first shards. */
 export interface Founding {
   readonly meshId: string;
   readonly founders: Peer[];
   readonly shards: number;
+  readonly recovery?: Recovery;
 }
 
-export const founding: Codec<Founding> = struct<Founding>({ meshId: string, founders: array(peer), shards: uint });
+export const founding: Codec<Founding> = struct<Founding>({
+  meshId: string,
+  founders: array(peer),
+  shards: uint,
+  recovery: optional(recovery),
+});
 
 export interface Proposal {
   readonly ballot: string;
@@ -29,6 +46,8 @@ interface Fields {
   /** Its part in a founding that is still under way. */
   readonly promised: string;
   readonly accepted: Proposal | undefined;
+  /** It has heard that the mesh was recovered without it. */
+  readonly isOutcast: boolean;
 }
 
 const fields = struct<Fields>({
@@ -38,6 +57,7 @@ const fields = struct<Fields>({
   mesh: optional(founding),
   promised: string,
   accepted: optional(proposal),
+  isOutcast: bool,
 });
 
 const key = 'node';
@@ -53,7 +73,15 @@ export class NodeRecord {
     const stored = storage.get(key);
     this.fields = stored
       ? decode(fields, stored)
-      : { id: newId(random), address: '', neighbours: [], mesh: undefined, promised: '', accepted: undefined };
+      : {
+          id: newId(random),
+          address: '',
+          neighbours: [],
+          mesh: undefined,
+          promised: '',
+          accepted: undefined,
+          isOutcast: false,
+        };
   }
 
   /** Takes effect at once, and resolves when it is durable. */

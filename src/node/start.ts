@@ -18,6 +18,8 @@ import type { FileAccess } from './files.ts';
 import { Lifetime } from './lifetime.ts';
 import { MeshNode } from './mesh-node.ts';
 import { NodeRecord } from './node-record.ts';
+import { Era } from './operations/era.ts';
+import { serveOperations } from './operations/serve.ts';
 import { meetAgain, rememberNeighbours } from './rejoin.ts';
 import { Seeds } from './seeds.ts';
 import type { NodePorts, NodeSettings } from './settings.ts';
@@ -38,6 +40,7 @@ export function startNode(
     const tuning = { ...defaultTuning, ...settings.tuning };
     const record = new NodeRecord(storage, random);
     const rpc = await listen(lifetime, settings, ports, record);
+    const era = new Era(runtime.tasks, rpc, record);
     const seeds = new Seeds(settings.seeds, transport, random, rpc);
     const admission = new Admission(runtime, rpc, record, settings, tuning);
 
@@ -46,6 +49,7 @@ export function startNode(
     const met = isNew ? rpc.connected() : await meetAgain(runtime.tasks, rpc, seeds, record);
     const founders = isNew && mesh.founders.some(({ id }) => id === rpc.self.id) ? mesh.founders : [];
     rpc.enterMesh(mesh.meshId);
+    await era.begin(mesh);
 
     const peers = new Peers(runtime, rpc);
     const host = new ShardHost(runtime, rpc, peers, storage, (saved) => new RecordMachine(saved), tuning);
@@ -78,6 +82,7 @@ export function startNode(
     node.forHttp = ports.forHttp;
     lifetime.hold(() => node.fileParts.host.close());
     await node.fileParts.host.start();
+    serveOperations(node, ports, record, era);
     await untilServing(lifetime, node);
     return node;
   });

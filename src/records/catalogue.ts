@@ -5,7 +5,7 @@ import { hashed, type Kind, ordered } from './layout.ts';
 import { OrderedStore } from './ordered.ts';
 import { RecordStore } from './store.ts';
 import { type Access, Table } from './table.ts';
-import { hashedName, systemTable } from './tables.ts';
+import { hashedName, namesTable, systemTable } from './tables.ts';
 
 const remembered = 10_000;
 
@@ -27,6 +27,11 @@ export class Catalogue {
 
   system<T>(name: string): RecordStore<T> {
     return this.open(`s${name}`, () => new RecordStore<T>(name, new Table(systemTable(name), this.access)));
+  }
+
+  /** Every name in use, with what `Names` keeps for it. Only for reading. */
+  names(): Pick<RecordStore<number>, 'scan'> {
+    return new RecordStore<number>('names', new Table(namesTable, this.access));
   }
 
   async kindOf(name: string, options: WaitOptions | undefined): Promise<Kind | undefined> {

@@ -1,4 +1,4 @@
-import { type Codec, oneOf, string, struct, union } from '../core/codec.ts';
+import { type Codec, oneOf, string, struct, uint, union } from '../core/codec.ts';
 import { WeftnetError } from '../core/errors.ts';
 import type { Peer } from '../core/ids.ts';
 import type { Connection } from '../core/ports.ts';
@@ -15,16 +15,21 @@ export interface Identity extends Peer {
   readonly meshId: string;
   /** New at each start, which tells a restart or a copied folder from the same process. */
   readonly life: string;
+  /** Rises with each recovery that the node takes part in. */
+  readonly era: number;
 }
 
-const causes = ['version', 'mesh', 'stranger', 'duplicate'] as const;
+const causes = ['version', 'mesh', 'stranger', 'duplicate', 'outcast'] as const;
 type Cause = (typeof causes)[number];
 
 type Greeting = { kind: 'refusal'; cause: Cause; message: string } | { kind: 'hello'; from: Identity; to: string };
 
 const greeting: Codec<Greeting> = union<Greeting>({
   refusal: { cause: oneOf(causes), message: string },
-  hello: { from: struct<Identity>({ id: string, address: string, meshId: string, life: string }), to: string },
+  hello: {
+    from: struct<Identity>({ id: string, address: string, meshId: string, life: string, era: uint }),
+    to: string,
+  },
 });
 
 /** The other side is there and has the secret, but will not talk. */
@@ -37,8 +42,14 @@ export class Refusal extends WeftnetError {
   }
 }
 
+export function outcastMessage({ id }: Pick<Peer, 'id'>): string {
+  return `The mesh was recovered without node ${id}, whose data is now out of date. Start it with an empty folder.`;
+}
+
 export interface Handshake<T> {
   readonly self: () => Identity;
+  /** Whether the mesh was recovered without this node. */
+  readonly isOutcast: (remote: Identity) => boolean;
   /** Called from inside the last frame of the exchange, so that it can take over the stream before the next. */
   readonly open: (stream: FrameStream, remote: Identity) => T;
 }
@@ -49,14 +60,15 @@ export function offerHello<T>(
   runtime: Runtime,
   to: string,
   signal: AbortSignal,
-  { self, open }: Handshake<T>,
+  { self, open, isOutcast }: Handshake<T>,
 ): Promise<T> {
   return new Promise((resolve, reject) => {
     const abort = (): void => stream.close();
     const stream = expectGreeting(connection, runtime, (answer) => {
       signal.removeEventListener('abort', abort);
-      if (answer?.kind === 'hello') return resolve(open(stream, answer.from));
-      reject(answer ? new Refusal(answer.cause, answer.message) : new WeftnetError('UNAVAILABLE', 'No answer.'));
+      if (answer?.kind === 'hello' && !isOutcast(answer.from)) return resolve(open(stream, answer.from));
+      if (answer?.kind === 'refusal') reject(new Refusal(answer.cause, answer.message));
+      else reject(new WeftnetError('UNAVAILABLE', answer ? outcastMessage(answer.from) : 'No answer.'));
       stream.close();
     });
     stream.send('control', helloFrame, 0, protocolVersion, greeting, { kind: 'hello', from: self(), to });
@@ -70,7 +82,7 @@ export function answerHello(
   connection: Connection,
   runtime: Runtime,
   isCopy: (remote: Identity) => Promise<boolean>,
-  { self, open }: Handshake<unknown>,
+  { self, open, isOutcast }: Handshake<unknown>,
 ): FrameStream {
   const say = (answer: Greeting): void => stream.send('control', helloFrame, 0, protocolVersion, greeting, answer);
   const refuse = (cause: Cause, message: string): void => {
@@ -92,6 +104,7 @@ export function answerHello(
         return refuse('duplicate', `Node ${from.id} is already running elsewhere. ${remedy}`);
       }
       if (stream.isClosed) return;
+      if (isOutcast(from)) return refuse('outcast', outcastMessage(from));
       say({ kind: 'hello', from: self(), to: from.id });
       open(stream, from);
     });

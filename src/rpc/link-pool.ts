@@ -5,7 +5,7 @@ import type { Clock, Connection, Transport } from '../core/ports.ts';
 import type { Runtime } from '../core/tasks.ts';
 import type { FrameStream } from './frame-stream.ts';
 import type { Handlers } from './handlers.ts';
-import { answerHello, type Handshake, type Identity, offerHello } from './hello.ts';
+import { answerHello, type Handshake, type Identity, offerHello, Refusal } from './hello.ts';
 import { Link, type LinkOwner } from './link.ts';
 import { method } from './messages.ts';
 import type { Sweeper } from './pending.ts';
@@ -23,6 +23,9 @@ const idleAfterMs = 60_000;
 /** Every open link of a node: makes them, picks the best one to each peer, and closes the idle ones. */
 export class LinkPool implements LinkOwner {
   readonly clock: Clock;
+  /** The nodes that took part in the last recovery. Some of them may not have entered its era yet. */
+  survivors: readonly string[] = [];
+  onOutcast: () => void = () => {};
   /** The best link comes first. */
   private readonly byPeer = new Map<string, Link[]>();
   private readonly idleMs = new Map<Link, number>();
@@ -81,6 +84,11 @@ export class LinkPool implements LinkOwner {
     return Promise.any(attempts).catch(() => undefined);
   }
 
+  /** Whether it is a node of an earlier era that had no part in the last recovery. */
+  isLeftBehind({ id, address, era }: Identity): boolean {
+    return address !== '' && era < this.self().era && !this.survivors.includes(id);
+  }
+
   close(): void {
     for (const controller of this.dialling) controller.abort();
     for (const stream of this.greeting) stream.close();
@@ -116,6 +124,7 @@ export class LinkPool implements LinkOwner {
     try {
       return await offerHello(await connect(signal), this.runtime, to.id, signal, this.handshake(true, relayed));
     } catch (error) {
+      if (error instanceof Refusal && error.why === 'outcast') this.onOutcast();
       if (!signal.aborted || hasCode(error, 'UNAUTHORIZED')) throw error;
       throw new WeftnetError('UNAVAILABLE', `${to.address} did not answer.`);
     } finally {
@@ -127,6 +136,7 @@ export class LinkPool implements LinkOwner {
   private handshake(dialled: boolean, relayed: boolean): Handshake<Link> {
     return {
       self: this.self,
+      isOutcast: (remote) => remote.meshId !== '' && this.isLeftBehind(remote),
       open: (stream, remote) => {
         this.greeting.delete(stream);
         const link = new Link(stream, this, remote, dialled, relayed);

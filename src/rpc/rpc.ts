@@ -36,7 +36,7 @@ export class Rpc {
     self: Peer,
     meshId = '',
   ) {
-    this.identity = { id: self.id, address: self.address, meshId, life: runtime.random.hex(16) };
+    this.identity = { id: self.id, address: self.address, meshId, life: runtime.random.hex(16), era: 0 };
     this.handlers = new Handlers(runtime.tasks);
     this.sweeper = new Sweeper(runtime);
     this.loopback = new Loopback(runtime.clock, this.handlers, this.sweeper);
@@ -53,6 +53,18 @@ export class Rpc {
   enterMesh(meshId: string): void {
     this.identity = { ...this.identity, meshId };
     for (const link of this.pool.all()) if (link.peer.meshId !== meshId) link.close();
+  }
+
+  /** From here on, nodes of an earlier era are refused, unless they are among the survivors. */
+  enterEra(era: number, survivors: readonly string[]): void {
+    this.identity = { ...this.identity, era };
+    this.pool.survivors = survivors;
+    for (const link of this.pool.all()) if (this.pool.isLeftBehind(link.peer)) link.close();
+  }
+
+  /** Called whenever this node is refused for being of an earlier era. */
+  onOutcast(listener: () => void): void {
+    this.pool.onOutcast = listener;
   }
 
   handle<Body, Answer>(

@@ -74,3 +74,15 @@ export function equalRanges(count: number): Range[] {
     index === count ? afterAll : digitsOf(Math.floor((index * ringSize) / count));
   return Array.from({ length: count }, (_, index) => ({ start: bound(index), end: bound(index + 1) }));
 }
+
+/** What is left of a range, in order, when the others are cut out of it. */
+export function without({ start, end }: Range, others: readonly Range[]): Range[] {
+  const cuts = others.filter((other) => overlap(other, { start, end })).sort((a, b) => (a.start < b.start ? -1 : 1));
+  const rest: Range[] = [];
+  let from = start;
+  for (const cut of cuts) {
+    if (from < cut.start) rest.push({ start: from, end: cut.start });
+    from = later(from, cut.end);
+  }
+  return from < end ? [...rest, { start: from, end }] : rest;
+}

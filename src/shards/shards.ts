@@ -30,7 +30,7 @@ export class Shards {
   readonly service: ShardService;
   readonly directory: Directory;
   private readonly ledger: Ledger;
-  private readonly placement: Placement;
+  readonly placement: Placement;
   private readonly audit: Audit;
   private readonly heat = new Heat();
 

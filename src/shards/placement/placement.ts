@@ -35,6 +35,8 @@ const oldestLoadsMs = 300_000;
 /** Shards of one leader that may be between two sets of members at once. */
 const maxChanging = 16;
 const askTimeoutMs = 1000;
+/** The command repeats its word while it runs, so a node that does return is not suspect for ever. */
+const forgetForMs = 5000;
 
 /** For each shard that this node leads, takes the next step toward the right members and the right leader. */
 export class Placement {
@@ -48,6 +50,7 @@ export class Placement {
   private busyRounds = 0;
   /** The shards for which no move was found with the present loads. */
   private readonly content = new Set<Replica>();
+  private forgotten = { ids: [] as readonly string[], until: 0 };
 
   constructor(
     private readonly runtime: Runtime,
@@ -75,6 +78,12 @@ export class Placement {
     this.lookedAt = Number.NEGATIVE_INFINITY;
     this.changedAt = this.runtime.clock.now();
     this.rounds.hurry();
+  }
+
+  /** For a while, treats these nodes as draining wherever they are away. */
+  forget(ids: readonly string[]): void {
+    this.forgotten = { ids, until: this.runtime.clock.now() + forgetForMs };
+    this.reconsider();
   }
 
   private async round(): Promise<void> {
@@ -194,11 +203,13 @@ export class Placement {
   private situationOf({ raft, state }: Replica): Situation | undefined {
     const { leadership } = raft;
     if (!state || !leadership?.isSettled || !leadership.canServe) return undefined;
+    const { ids, until } = this.forgotten;
     const seatOf = ({ peer, watched, isCaughtUp }: Follower): Seat => ({
       peer,
       load: watched.load && onScale(watched.load, state),
       awayMs: watched.awayMs,
       isCaughtUp,
+      isForgotten: !watched.isAlive && ids.includes(peer.id) && this.runtime.clock.now() < until,
     });
     const leader = {
       peer: this.rpc.self,

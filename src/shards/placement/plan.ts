@@ -15,6 +15,8 @@ export interface Seat {
   readonly load: Load | undefined;
   readonly awayMs: number;
   readonly isCaughtUp: boolean;
+  /** It is away, and an operator has said that it will not return. */
+  readonly isForgotten?: boolean;
 }
 
 export interface Situation {
@@ -39,7 +41,7 @@ const decisive = 2 ** 24;
 const wait: Step = { kind: 'wait' };
 const isAway = (seat: Seat): boolean => seat.awayMs >= leaseMs;
 const isActive = (seat: Seat): seat is Seat & Candidate => !isAway(seat) && seat.load?.state === 'active';
-const isDraining = (seat: Seat): boolean => seat.load?.state === 'draining';
+const isDraining = (seat: Seat): boolean => seat.isForgotten || seat.load?.state === 'draining';
 
 /** The least difference between two loads that is worth a move. Without it, a shard would go back and forth. */
 export function margin(share: number, higherLoad: number): number {

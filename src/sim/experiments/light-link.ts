@@ -42,7 +42,7 @@ export class LightLink {
     private readonly runtime: Runtime,
     self: Peer,
   ) {
-    this.self = { ...self, meshId: '', life: '' };
+    this.self = { ...self, meshId: '', life: '', era: 0 };
     this.handle(echo, () => undefined);
     network.byAddress.set(self.address, this);
     runtime.tasks.signal.addEventListener('abort', () => network.byAddress.delete(self.address));
