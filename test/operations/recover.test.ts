@@ -167,8 +167,8 @@ test.each(seeds)('most of a busy mesh is lost, and recover is interrupted (seed 
   }
 
   while (left.length < 3) {
-    left.push(mesh.size);
     await mesh.add();
+    left.push(mesh.size - 1);
   }
   await mesh.run(operator.ordered('news').putMany(rows(0, 200)));
   await mesh.run(operator.store('users').putMany(rows(0, 60)));

@@ -33,7 +33,7 @@ export class Station implements Gauges {
     /** 0 for a reader, whose own work is not modelled. */
     private readonly recordMs: number,
   ) {
-    this.self = { ...self, meshId: '', life: '' };
+    this.self = { ...self, meshId: '', life: '', era: 0 };
     stations.set(self.id, this);
   }
 
