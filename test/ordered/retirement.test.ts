@@ -4,15 +4,12 @@ import { all, bucketsOf, filled, hammer, keysOf, numbered, rows, tiny } from './
 
 const idsOf = (mesh) => bucketsOf(mesh, 'items').map(({ replica }) => replica.shard);
 
-test('a load does not store a record that was deleted while its key was in another bucket', async () => {
+test('loads outlast a split and a retirement, and store nothing for a key that was deleted in between', async () => {
   const { mesh, items } = await filled(1, 0, { nodes: 3 });
   const other = (await mesh.client()).ordered('items');
-  let finish = () => {};
-  const load = () =>
-    new Promise((resolve) => {
-      finish = resolve;
-    });
-  const loaded = items.getOrLoad('z', load, { timeoutMs: 60_000 });
+  const finishers = [];
+  const load = () => new Promise((resolve) => finishers.push(resolve));
+  const loaded = Promise.all(['y', 'z'].map((key) => items.getOrLoad(key, load, { timeoutMs: 60_000 })));
   await mesh.runFor(100);
   await mesh.run(other.putMany(rows(0, 60)));
   await mesh.runFor(1000);
@@ -22,9 +19,9 @@ test('a load does not store a record that was deleted while its key was in anoth
   // A renewal that is refused leaves the loader running.
   await mesh.runFor({ seconds: 5 });
   expect(idsOf(mesh)).toHaveLength(1);
-  finish('stale');
+  for (const finish of finishers) finish('loaded');
   await mesh.run(loaded);
-  expect(await mesh.run(other.get('z'))).toBeUndefined();
+  expect(await mesh.run(other.getMany(['y', 'z']))).toEqual(['loaded', undefined]);
 });
 
 test('a bucket waits for a slow watcher before it retires', async () => {

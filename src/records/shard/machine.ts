@@ -7,13 +7,10 @@ import { absent, type Command, claimMs, command, OutcomeCode } from '../protocol
 import { hashedName, namesTable, readExpiryRow, topicTable } from '../tables.ts';
 import { decodeValue, encodeValue } from '../values.ts';
 import { Feed, feedLeaseMs } from './feed.ts';
-import { RecordMemory } from './memory.ts';
+import { maxClaims, RecordMemory } from './memory.ts';
 import { Row } from './rows.ts';
 
 type Of<Kind extends Command['kind']> = Extract<Command, { kind: Kind }>;
-
-/** Of one shard. They must fit in a snapshot's first frame. A load that loses its claim is only not stored. */
-const maxClaims = 2048;
 
 const done = (value = 0): Outcome => ({ code: OutcomeCode.done, value });
 const conflict = (value = 0): Outcome => ({ code: OutcomeCode.conflict, value });

@@ -15,6 +15,9 @@ const saved = struct<{ dueAt: number; claims: Claim[]; feeds: SavedFeed[] }>({
   feeds: savedFeeds,
 });
 
+/** Of one shard. They must fit in a snapshot's first frame. A load that loses its claim is only not stored. */
+export const maxClaims = 2048;
+
 /** A snapshot's first part must fit in a frame, so larger feeds go without their older changes. */
 const maxCopiedFeedBytes = 2 ** 20;
 
@@ -44,10 +47,13 @@ export class RecordMemory {
     return encode(saved, { dueAt: this.dueAt, claims: [...this.claims.values()], feeds });
   }
 
-  /** Lets the watchers of a retired bucket carry on here. Its claims end, which only costs a load its storing. */
+  /** Lets the loaders and watchers of a retired bucket carry on here. */
   absorb(theirs: RecordMemory, { start, end, version }: Range & { version: number }, upTo: number): void {
+    const isTheirs = (key: string): boolean => contains({ start, end }, placeIn(key));
     // These are left from before the split, and know nothing of the writes that have ended them since.
-    for (const key of this.claims.keys()) if (contains({ start, end }, placeIn(key))) this.claims.delete(key);
+    for (const key of this.claims.keys()) if (isTheirs(key)) this.claims.delete(key);
+    for (const [key, claim] of theirs.claims)
+      if (isTheirs(key) && this.claims.size < maxClaims) this.claims.set(key, claim);
     for (const table of new Set([...this.feeds.keys(), ...theirs.feeds.keys()])) {
       const retired = theirs.feeds.get(table);
       const feed = this.feeds.get(table) ?? new Feed({ until: 0, floor: upTo, changes: [], bridges: [] });
