@@ -4,7 +4,7 @@ import { memoryOf } from '../../records/shard/machine.ts';
 import { keyOf } from '../../shards/disk/volume.ts';
 import type { ShardHost } from '../../shards/host.ts';
 import { config } from '../../shards/raft/entries.ts';
-import { afterAll, hashedSpace } from '../../shards/range.ts';
+import { afterAll, hashedSpace, overlap } from '../../shards/range.ts';
 import type { Replica } from '../../shards/replica.ts';
 import { type ShardState, storedState } from '../../shards/shard-state.ts';
 
@@ -27,6 +27,7 @@ export class Safety {
 
   /** A second lease holder usually arises at the instant that a leader opens its term, so that is checked too. */
   watch(host: ShardHost): void {
+    host.onReshaped(({ state }) => state && this.checkRoom(host, state));
     host.onReshaped(({ shard, raft }) => {
       if (!raft.leadership) return;
       const term = `term ${raft.term} of shard ${shard}`;
@@ -48,6 +49,14 @@ export class Safety {
       const before = served[at - 1];
       if (before?.space === space && start < before.end) this.violated(`two lease holders: for place ${start}`);
     });
+  }
+
+  /** Whatever else has a claim on a replica's part of its volume can put records there, or delete them. */
+  private checkRoom({ held, volumes }: ShardHost, own: ShardState): void {
+    const isShared = [...held].some(
+      ({ state }) => state !== own && state?.volume === own.volume && overlap(state, own),
+    );
+    if (isShared || !volumes.isClean(own.volume, own)) this.violated(`shared disk range: at place ${own.start}`);
   }
 
   /** A bucket links to the one that begins where it ends, be that serving or frozen, and the last links to none. */

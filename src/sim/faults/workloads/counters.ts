@@ -1,6 +1,6 @@
 import type { Store, WriteOptions } from '../../../records/types.ts';
 import { type CounterCall, checkCounters } from '../../check/counters.ts';
-import type { Caller, Workload, WorkloadContext } from './workload.ts';
+import { type Caller, drawStore, type Opener, type Workload, type WorkloadContext } from './workload.ts';
 
 const name = 'counters';
 /** Each operation that may or may not have happened doubles the checker's work, so a key takes only so many. */
@@ -36,8 +36,11 @@ class Counters implements Workload {
   private readonly lanes = [0, 1].map((index) => ({ key: `counter/${index}`, undecided: 0 }));
   private readonly keys = this.lanes.map(({ key }) => key);
   private fence = 1;
+  private readonly open: Opener<number>;
 
-  constructor(private readonly context: WorkloadContext) {}
+  constructor(private readonly context: WorkloadContext) {
+    this.open = drawStore(context, name);
+  }
 
   async step(caller: Caller): Promise<void> {
     const { dice } = this.context;
@@ -78,7 +81,7 @@ class Counters implements Workload {
   ): Promise<string> {
     const { fence, ttlMs } = options;
     const call: CounterCall = { process, store: name, operation, key, value: amounts[operation], fence, ttlMs };
-    const run = (): Promise<unknown> => operations[operation](client.store(name), key, call.value ?? 0, options);
+    const run = (): Promise<unknown> => operations[operation](this.open(client), key, call.value ?? 0, options);
     return (await this.context.history.record(call, run)).outcome;
   }
 }

@@ -1,7 +1,7 @@
 import type { Store } from '../../../records/types.ts';
 import type { Call } from '../../check/history.ts';
 import { checkRecords } from '../../check/records.ts';
-import type { Caller, Workload, WorkloadContext } from './workload.ts';
+import { type Caller, drawStore, type Opener, type Workload, type WorkloadContext } from './workload.ts';
 
 const name = 'hot-records';
 /** Enough reads in a row to borrow a key, and then to use the copy. */
@@ -12,8 +12,10 @@ class HotRecords implements Workload {
   private readonly keys: string[];
   private readonly writeChance: number;
   private values = 0;
+  private readonly open: Opener<number>;
 
   constructor(private readonly context: WorkloadContext) {
+    this.open = drawStore(context, name);
     this.keys = context.dice.pick([['a'], ['a', 'b']]);
     this.writeChance = context.dice.pick([0.03, 0.1, 0.2]);
   }
@@ -50,7 +52,7 @@ class HotRecords implements Workload {
     call: Omit<Call, 'process' | 'store'>,
     run: (store: Store<number>) => Promise<unknown>,
   ): Promise<void> {
-    await this.context.history.record({ process, store: name, ...call }, () => run(client.store(name)));
+    await this.context.history.record({ process, store: name, ...call }, () => run(this.open(client)));
   }
 }
 

@@ -1,5 +1,5 @@
 import type { LoadOptions } from '../../../records/types.ts';
-import type { Caller, Workload, WorkloadContext } from './workload.ts';
+import { type Caller, drawStore, type Opener, type Workload, type WorkloadContext } from './workload.ts';
 
 const name = 'loads';
 
@@ -21,8 +21,11 @@ class Loads implements Workload {
   /** Asked for only at the end, by all callers at once. */
   private readonly last = newSource('last');
   private readonly complaints: string[] = [];
+  private readonly open: Opener<number>;
 
-  constructor(private readonly context: WorkloadContext) {}
+  constructor(private readonly context: WorkloadContext) {
+    this.open = drawStore(context, name);
+  }
 
   async step(caller: Caller): Promise<void> {
     const { dice, history } = this.context;
@@ -34,7 +37,7 @@ class Loads implements Workload {
     }
     const { key } = source;
     const generation = ++source.generation;
-    const store = caller.client.store(name);
+    const store = this.open(caller.client);
     const operation = dice.chance(0.1) ? 'clear' : 'delete';
     await history.record({ process: caller.process, store: name, operation, key }, async () => {
       await (operation === 'clear' ? store.clear({ ...wait, prefix: key }) : store.delete(key, wait));
@@ -61,7 +64,7 @@ class Loads implements Workload {
       return value;
     };
     const operation = await this.context.history.record({ process, store: name, operation: 'getOrLoad', key }, () =>
-      client.store(name).getOrLoad(key, load, options),
+      this.open(client).getOrLoad(key, load, options),
     );
     const possible = Array.from({ length: source.generation - invalidated + 1 }, (_, at) => valueAt(invalidated + at));
     if (operation.outcome !== 'ok' || possible.includes(operation.result as number)) return;

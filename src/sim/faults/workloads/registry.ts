@@ -16,7 +16,6 @@ const others = [
   filesWorkload,
   hotRecordsWorkload,
   loadsWorkload,
-  orderedWorkload,
   ownersWorkload,
   watchesWorkload,
 ];
@@ -26,5 +25,5 @@ const othersInOneRun = 2;
 export function drawWorkloads(dice: Dice): WorkloadFactory[] {
   const drawn = new Set<WorkloadFactory>();
   while (drawn.size < othersInOneRun) drawn.add(dice.pick(others));
-  return [...drawn, recordsWorkload];
+  return [...drawn, ...(dice.chance(0.5) ? [orderedWorkload] : []), recordsWorkload];
 }

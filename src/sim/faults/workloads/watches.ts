@@ -2,7 +2,7 @@ import type { Change, PutOptions } from '../../../records/types.ts';
 import type { Operation } from '../../check/history.ts';
 import { checkWatchers, owedPuts, type Watcher } from '../../check/streams.ts';
 import { Listeners } from './listeners.ts';
-import type { Caller, Workload, WorkloadContext } from './workload.ts';
+import { type Caller, drawStore, type Opener, type Workload, type WorkloadContext } from './workload.ts';
 
 const name = 'watches';
 const hotKeys = ['hot/0', 'hot/1', 'hot/2'];
@@ -11,9 +11,11 @@ const hotKeys = ['hot/0', 'hot/1', 'hot/2'];
 class Watches implements Workload {
   private readonly watchers: Listeners<Change<string>, Watcher['wish']>;
   private values = 0;
+  private readonly open: Opener<string>;
 
   constructor(private readonly context: WorkloadContext) {
-    this.watchers = new Listeners(context, name, ({ client }, wish) => client.store<string>(name).watch(wish));
+    this.open = drawStore(context, name);
+    this.watchers = new Listeners(context, name, ({ client }, wish) => this.open(client).watch(wish));
   }
 
   async step(caller: Caller): Promise<void> {
@@ -25,7 +27,7 @@ class Watches implements Workload {
     } else if (dice.chance(0.2)) {
       const { process, client } = caller;
       await history.record({ process, store: name, operation: 'delete', key }, () =>
-        client.store(name).delete(key, wait),
+        this.open(client).delete(key, wait),
       );
     } else if (dice.chance(0.12)) await this.put(caller, `cold/${this.values}`, wait);
     else await this.put(caller, key, { ...wait, ttlMs: dice.chance(0.2) ? dice.scale(10, 1000) : undefined });
@@ -52,7 +54,7 @@ class Watches implements Workload {
     const { history, valueBytes } = this.context;
     const value = ++this.values;
     return history.record({ process, store: name, operation: 'put', key, value }, () =>
-      client.store(name).put(key, String(value).padEnd(valueBytes), options),
+      this.open(client).put(key, String(value).padEnd(valueBytes), options),
     );
   }
 }

@@ -1,6 +1,7 @@
 import { limits } from '../../../core/limits.ts';
 import type { MeshClient } from '../../../node/mesh-client.ts';
 import type { Handlers } from '../../../node/types.ts';
+import type { Store } from '../../../records/types.ts';
 import type { History } from '../../check/history.ts';
 import type { Dice } from '../dice.ts';
 
@@ -33,6 +34,14 @@ export interface Workload {
 }
 
 export type WorkloadFactory = (context: WorkloadContext) => Workload;
+
+export type Opener<T> = (client: MeshClient) => Store<T>;
+
+/** Opens the name as a hashed store in some runs, and as an ordered collection in the others. */
+export function drawStore<T>({ dice }: WorkloadContext, name: string): Opener<T> {
+  const kind = dice.pick(['store', 'ordered'] as const);
+  return (client) => client[kind]<T>(name);
+}
 
 /** Whether it does so within the time that a call on a recovered mesh is given. */
 export async function comesTrue({ client }: Caller, isTrue: () => boolean): Promise<boolean> {
