@@ -73,7 +73,7 @@ test('a bucket that a split has emptied retires, but only once it is no longer b
   await mesh.run(items.clear({ gte: bucketsOf(mesh, 'items').at(-1).replica.state.start, lt: 'z' }));
   await mesh.runFor({ seconds: 3 });
   const before = idsOf(mesh).length;
-  await hammer(mesh, (request) => items.get(`missing/${(request * 37) % 101}`));
+  await hammer(mesh, (request) => items.ceiling(`missing/${(request * 37) % 101}`, { prefix: 'missing/' }));
   expect(idsOf(mesh).length).toBeGreaterThan(before);
   await mesh.runFor({ seconds: 15 });
   expect(idsOf(mesh)).toHaveLength(before);
