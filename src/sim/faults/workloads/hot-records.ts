@@ -12,6 +12,8 @@ class HotRecords implements Workload {
   private readonly keys: string[];
   private readonly writeChance: number;
   private values = 0;
+  /** A burst that went on would pass for one of the last reads, none of which may be left unanswered. */
+  private isOver = false;
   private readonly open: Opener<number>;
 
   constructor(private readonly context: WorkloadContext) {
@@ -25,7 +27,8 @@ class HotRecords implements Workload {
     const key = dice.pick(this.keys);
     const wait = { timeoutMs: dice.scale(200, 10_000) };
     if (!dice.chance(this.writeChance)) {
-      for (let left = dice.chance(0.2) ? burst : 1; left > 0; left--) await this.get(caller, key, wait.timeoutMs);
+      for (let left = dice.chance(0.2) ? burst : 1; left > 0 && !this.isOver; left--)
+        await this.get(caller, key, wait.timeoutMs);
     } else if (dice.chance(0.8)) {
       const value = ++this.values;
       await this.record(caller, { operation: 'put', key, value }, (store) => store.put(key, value, wait));
@@ -35,6 +38,7 @@ class HotRecords implements Workload {
   }
 
   async finish(caller: Caller): Promise<void> {
+    this.isOver = true;
     for (const key of this.keys) await this.get(caller, key);
   }
 
