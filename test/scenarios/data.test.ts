@@ -26,20 +26,19 @@ test('writes on the minority side of a partition are refused or unknown, and nev
   expect(await mesh.run(minority.getMany(['k', 'late']))).toEqual(['majority', undefined]);
 });
 
-test('a write counts once when its leader dies between committing and answering', async () => {
+test('an increment counts once when its leader dies between committing and answering', async () => {
   const { mesh, leader, replica, host } = await oneShard();
   const machine = mesh.world.machine('10.1.0.1');
   const store = (await mesh.client({}, machine)).store('s');
-  const { version } = await mesh.run(store.put('count', 1));
+  await mesh.run(store.increment('count', 1));
   const { commit } = replica(leader).raft;
   mesh.world.block(host(leader), machine.host);
-  // Applied a second time, it would meet its own version and fail.
-  const counted = store.put('count', 2, { ifVersion: version });
+  const counted = store.increment('count', 1);
   await mesh.runFor(50);
   expect(replica(leader).raft.commit).toBe(commit + 1);
   mesh.crash(leader, { powerCut: true });
-  expect(await mesh.run(counted)).toEqual({ version: version + 1 });
-  expect(await mesh.run(store.getEntry('count'))).toMatchObject({ value: 2, version: version + 1 });
+  expect(await mesh.run(counted)).toBe(2);
+  expect(await mesh.run(store.get('count'))).toBe(2);
 });
 
 async function warmClient() {
