@@ -65,3 +65,15 @@ test("a write in doubt stays so when its caller's disk fails", async () => {
   await expect(mesh.run(write)).rejects.toMatchObject({ code: 'OUTCOME_UNKNOWN', cause: { code: 'STORAGE' } });
   expect(await mesh.run(leader.store('s').get('k'))).toBe('second');
 });
+
+test('news of a commit that is lost, and at first cannot be sent again, still arrives', async () => {
+  const { mesh, leader, followers, replica } = await oneShard();
+  await mesh.run(leader.store('s').put('k', 1));
+  const notify = vi.spyOn(leader.rpc, 'notify').mockReturnValue(true);
+  await mesh.runFor(700);
+  notify.mockReturnValue(false);
+  await mesh.runFor(1000);
+  notify.mockRestore();
+  await mesh.runFor(2000);
+  expect(replica(followers[0]).raft.commit).toBe(replica(leader).raft.commit);
+});

@@ -67,6 +67,7 @@ export class Follower {
     // An answer that was lost would otherwise count as under way for ever, and hold back the last commit.
     if ((owesAnswer || this.unanswered > 0) && this.quietTicks >= resendAfterTicks) {
       this.unanswered = 0;
+      this.sentCommit = 0;
       this.nudge();
     } else if (this.unanswered === 0 && this.quietTicks > 1 && (owesAnswer || lacksNews)) this.nudge();
   }
