@@ -17,7 +17,7 @@ test.each([
   [{ reverse: true, limit: 2 }, 'cb', undefined],
   [{ gt: 'a' }, 'abc', 'left its range'],
   [{ reverse: true }, 'abc', 'out of order'],
-  [{ limit: 1 }, 'ab', 'past its limit'],
+  [{ limit: 1 }, 'abc', 'past its limit'],
   [{ limit: 2 }, 'ac', 'not linearizable'],
   [{ lte: 'c', reverse: true, limit: 1 }, 'b', 'not linearizable'],
   [{ limit: 3 }, 'ab', 'not linearizable'],
