@@ -219,3 +219,15 @@ test('initial entries wait out an outage, and closing the watch ends that wait',
   await mesh.runFor({ seconds: 5 });
   expect([patient.seen, closed.seen]).toMatchObject([[{ key: 'key', value: 1 }], []]);
 });
+
+test('a watch whose feed lapses as the clocks jump says so at the next change', async () => {
+  const mesh = await simulate({ nodes: 1, seed: 1, tuning });
+  const users = mesh.node(0).store('users');
+  const changes = await mesh.run(users.watch({ key: 'ada' }));
+  const ending = changes.next().catch((error) => error.code);
+  await mesh.runFor(100);
+  mesh.machine(0).jumpWallClock(600_000);
+  await mesh.runFor(500);
+  await mesh.run(users.put('ada', 1));
+  expect(await mesh.run(ending, 1000)).toBe('WATCH_GAP');
+});

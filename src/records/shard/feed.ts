@@ -49,7 +49,8 @@ export class Feed {
   /** Oldest first. */
   readonly bridges: Bridge[];
   private agedBridges = 0;
-  readonly listeners = new Set<(change: RecordChange) => void>();
+  /** Given nothing if the feed lapses. */
+  readonly listeners = new Set<(change?: RecordChange) => void>();
   /** At the leader: the version that each cursor had reached when it was last answered, until it asks again. */
   readonly away = new Map<string, number>();
   private readonly changes: RecordChange[] = [];

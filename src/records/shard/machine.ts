@@ -94,7 +94,7 @@ export class RecordMachine implements Machine {
     const feed = feeds.get(table) ?? new Feed({ until: 0, floor: shard.version, changes: [], bridges: [] });
     feed.until = shard.time + feedLeaseMs;
     feeds.set(table, feed);
-    for (const [name, { until }] of feeds) if (until < shard.time) feeds.delete(name);
+    for (const [name, { until }] of feeds) if (until < shard.time) this.memory.dropFeed(name);
     return done();
   }
 

@@ -63,6 +63,12 @@ export class RecordMemory {
     }
   }
 
+  /** A poll can still be waiting on a lapsed feed, if the clocks have jumped. */
+  dropFeed(table: string): void {
+    for (const listener of this.feeds.get(table)?.listeners ?? []) listener();
+    this.feeds.delete(table);
+  }
+
   noteExpiry(expiresAt: number): void {
     this.dueAt = Math.min(this.dueAt, expiresAt);
     this.dueSinceLook = Math.min(this.dueSinceLook, expiresAt);

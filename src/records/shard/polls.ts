@@ -66,7 +66,8 @@ export class Polls {
     return new Promise((resolve) => {
       let upTo = from;
       let skippedBytes = 0;
-      const listen = (change: RecordChange): void => {
+      const listen = (change?: RecordChange): void => {
+        if (!change) return wake();
         skippedBytes += sizeOf(change);
         if (matches(change)) return wake();
         upTo = change.version;

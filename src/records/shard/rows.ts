@@ -79,7 +79,7 @@ export class Row {
     const { feeds } = this.memory;
     const feed = feeds.size > 0 ? feeds.get(this.table) : undefined;
     if (!feed) return;
-    if (feed.until < this.shard.time) feeds.delete(this.table);
+    if (feed.until < this.shard.time) this.memory.dropFeed(this.table);
     else feed.add({ place: this.place, version, value });
   }
 
