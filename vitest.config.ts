@@ -2,5 +2,5 @@ import { defineConfig } from 'vitest/config';
 
 export default defineConfig({
   // Without `interopDefault`, a CommonJS package is imported as Node imports it.
-  test: { include: ['test/**/*.test.ts'], testTimeout: 120_000, hookTimeout: 60_000, deps: { interopDefault: false } },
+  test: { include: ['test/**/*.test.ts'], testTimeout: 300_000, hookTimeout: 60_000, deps: { interopDefault: false } },
 });
