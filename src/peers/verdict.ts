@@ -36,7 +36,8 @@ export async function askMember<Body, Answer>(
       unanswered(error);
       const waitedMs = clock.now() - sentAt;
       if (hasCode(error, 'OVERLOADED', 'CLOSED') || waitedMs >= timeoutMs) return { kind: 'unsure' };
-      if (attempt > 1 || !hasCode(error, 'OUTCOME_UNKNOWN')) return { kind: 'dead' };
+      // A peer that closes one link refuses what was on it, and may well be there on another.
+      if (attempt > 1 || !(hasCode(error, 'OUTCOME_UNKNOWN') || rpc.isLinked(peer))) return { kind: 'dead' };
       if (waitedMs < resetWithinMs) continue;
       // `Rpc` opens a relay beside a link that falls silent.
       const probe = rpc.isLinked(peer) && rpc.call(peer, echo, undefined, spareLinkTimeoutMs);
