@@ -65,11 +65,19 @@ export const rows = [
   },
   {
     name: 'scan',
-    title: 'Full scan',
-    workload: scan,
+    title: 'Scan again, unchanged',
+    workload: scan(),
     keys: 10_000,
     subject: 'weftnet-ordered',
     peers: { etcd: 2, weftnet: null },
+  },
+  {
+    name: 'scan-changed',
+    title: 'Scan after changes',
+    workload: scan(250),
+    keys: 10_000,
+    subject: 'weftnet-ordered',
+    peers: { etcd: 2 },
   },
   {
     name: 'put-ordered',

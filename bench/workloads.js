@@ -53,20 +53,23 @@ export const replay = {
   needs: 'trace',
 };
 
-export const scan = {
+/** With `rewriteEvery`, every so many records are put again between scans, off the clock, so that no cache helps. */
+export const scan = (rewriteEvery) => ({
   unit: 'keys/s',
   async prepare(client, { keys, inFlight }) {
     const records = await load(client, numbered(keys), inFlight);
+    const rewritten = rewriteEvery ? records.filter((_, n) => n % rewriteEvery === 0) : [];
     return async (seconds) => {
-      const durationsMs = await timeEach(seconds, client.scan, (entries) => {
+      const durationsMs = await timeEach(seconds, client.scan, async (entries) => {
         const found = new Map(entries.map(({ key, value }) => [key, value]));
         if (entries.length !== keys) throw new Error(`A scan gave ${entries.length} of ${keys} records.`);
         for (const entry of records) expectValue(entry, found.get(entry[0]));
+        await load(client, rewritten, inFlight);
       });
       return (1000 * keys * durationsMs.length) / durationsMs.reduce((sum, ms) => sum + ms);
     };
   },
-};
+});
 
 /** The operations of a throughput workload, one at a time. */
 export function medianLatency({ operations }) {
@@ -113,7 +116,7 @@ async function timeEach(seconds, operate, check) {
     const start = performance.now();
     const result = await operate();
     durationsMs.push(performance.now() - start);
-    check?.(result);
+    if (check) await check(result);
   } while (performance.now() < end);
   return durationsMs;
 }
