@@ -8,10 +8,11 @@ describe.each(sides)('the %s clock', (_name, makeSide) => {
     const timers = [];
     const soon = [];
     const before = { now: clock.now(), wall: clock.wall() };
-    const last = new Promise((resolve) => clock.after(30, resolve));
     clock.after(0, () => timers.push('at once'));
     clock.after(5, () => timers.push('cancelled')).cancel();
     clock.after(10, () => timers.push('later'));
+    // Set last, so that it is due last however long this process stalls in between.
+    const last = new Promise((resolve) => clock.after(30, resolve));
     const third = new Promise((resolve) => {
       for (const turn of [1, 2]) clock.soon(() => soon.push(turn));
       clock.soon(resolve);

@@ -12,8 +12,9 @@ function lengthOf(size: number) {
   return Buffer.from(Uint32Array.of(size).buffer);
 }
 
+const texts = (...all: string[]) => all.map((text) => encode(string, text));
 const hello = (version = 1) =>
-  frame(0, version, Buffer.of(1), ...['raw', '', '', 'life', ''].map((text) => encode(string, text)));
+  frame(0, version, Buffer.of(1), ...texts('raw', '', '', 'life'), encode(uint, 0), ...texts(''));
 const request = frame(1, echo.id, encode(string, 'a whole request'));
 
 /** Writes bytes to a node that is serving another, and reports what came back within the time. */

@@ -33,7 +33,8 @@ class Owners implements Workload {
   async finish(caller: Caller): Promise<void> {
     const { client } = caller;
     if (client instanceof MeshNode) this.lifeOf(client);
-    await Promise.all(keys.flatMap((key) => [this.lookup(caller, key, {}), this.call(caller, key, {})]));
+    // The last fault's reset may still be on its way, and a call that meets one is rightly in doubt. A lookup finds out.
+    await Promise.all(keys.map((key) => this.lookup(caller, key, {}).then(() => this.call(caller, key, {}))));
     const since = this.context.history.now();
     const isRunning = (key: string): boolean =>
       this.spells.some((one) => one.key === key && one.told === 'job' && !one.lostAt && one.life.seenAt >= since);
