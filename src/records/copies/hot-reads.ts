@@ -9,9 +9,8 @@ import type { Borrowed } from './borrowed.ts';
 import { borrowMethod, type Found, type Lent } from './protocol.ts';
 import type { Lead, Referred } from './referred.ts';
 import { Tally } from './tally.ts';
+import { Threshold } from './threshold.ts';
 
-/** A process borrows a key that it reads this often in a second. */
-const hotReads = 3;
 /** A caller that reads its own copies in a loop must still let sockets and timers run, or no recall would reach it. */
 const hitsBetweenYields = 1024;
 /** Decoding this much takes about as long as the rest of a read. */
@@ -28,6 +27,7 @@ export function askToBorrow(router: LeaderReads, table: string, place: string, o
 /** Decides where each unfenced read goes: to this process's own copy, to a specialist, or to the leader. */
 export class HotReads {
   private readonly tally = new Tally();
+  private readonly threshold = new Threshold();
   private streak = 0;
   private turn: Promise<void> | undefined;
 
@@ -57,7 +57,7 @@ export class HotReads {
       if (this.streak < hitsBetweenYields) return Promise.resolve(finish(copy.record));
       return this.nextTurn().then(finish.bind(undefined, copy.record));
     }
-    const isHot = (copy !== undefined && copy.hits > 0) || this.tally.add(place, now) >= hotReads;
+    const isHot = (copy !== undefined && copy.hits > 0) || this.tally.add(place, now) >= this.threshold.at(now);
     if (isHot && !borrowed.pending(key)) return this.borrow(key, router, request, options).then(finish);
     const lead = this.referred.find(key, now);
     if (lead && isPlain(options)) return this.hold(this.follow(lead, router, request, options).then(finish));
@@ -76,6 +76,7 @@ export class HotReads {
   ): Promise<Found> {
     const { record, lentMs } = await this.borrowed.borrow(key, () => askToBorrow(router, table, place, options));
     if (lentMs === 0) this.tally.forget(place);
+    else this.threshold.noteLoan(this.borrowed.hits, this.runtime.clock.now());
     return record;
   }
 
