@@ -1,7 +1,7 @@
 import { Option } from 'commander';
 import { limits } from '../core/limits.ts';
+import type { LongNumbers } from '../node/json-form.ts';
 import { badInput } from './exit.ts';
-import type { LongNumbers } from './json-form.ts';
 
 /** How the user's input is to be read. */
 export interface ReadFlags {

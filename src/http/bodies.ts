@@ -1,7 +1,7 @@
 import { isUtf8 } from 'node:buffer';
-import { fromJson, toJson } from '../cli/json-form.ts';
 import { unanswered, WeftnetError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
+import { fromJson, toJson } from '../node/json-form.ts';
 import { invalid } from '../node/option-rules.ts';
 import { decodeValue, encodeValue } from '../records/values.ts';
 import type { Exchange } from './exchange.ts';

@@ -1,5 +1,5 @@
-import { toJson } from '../cli/json-form.ts';
 import { onAbort } from '../core/abort.ts';
+import { toJson } from '../node/json-form.ts';
 import type { Change, Stream } from '../records/types.ts';
 import type { Exchange } from './exchange.ts';
 import { failureOf } from './failures.ts';

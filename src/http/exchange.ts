@@ -1,8 +1,8 @@
 import { once, setMaxListeners } from 'node:events';
 import type { IncomingMessage, OutgoingHttpHeaders, ServerResponse } from 'node:http';
 import type { Socket } from 'node:net';
-import { toJson } from '../cli/json-form.ts';
 import { WeftnetError } from '../core/errors.ts';
+import { toJson } from '../node/json-form.ts';
 import { invalid } from '../node/option-rules.ts';
 import { failureOf, headersByStatus, statusOf } from './failures.ts';
 import type { Site } from './site.ts';

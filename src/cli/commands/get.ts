@@ -1,7 +1,7 @@
 import type { Command } from 'commander';
+import { toJson } from '../../node/json-form.ts';
 import { noSuchRecord } from '../exit.ts';
 import { type MeshFlags, meshCommand } from '../flags.ts';
-import { toJson } from '../json-form.ts';
 import { print, write, writeRaw } from '../output.ts';
 import { withStore } from '../stores.ts';
 

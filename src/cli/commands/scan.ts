@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { toJson } from '../../node/json-form.ts';
 import type { Entry, OrderedCollection } from '../../records/types.ts';
 import { badInput } from '../exit.ts';
 import { type MeshFlags, meshCommand, wholeNumber } from '../flags.ts';
-import { toJson } from '../json-form.ts';
 import { note, writeAll } from '../output.ts';
 import { withStore } from '../stores.ts';
 

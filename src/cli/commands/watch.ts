@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
+import { toJson } from '../../node/json-form.ts';
 import type { Change } from '../../records/types.ts';
 import { badInput } from '../exit.ts';
 import { meshCommand, wholeNumber } from '../flags.ts';
-import { toJson } from '../json-form.ts';
 import { note, print } from '../output.ts';
 import { orderedFlag, type StoreFlags, withStore } from '../stores.ts';
 

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { WeftnetError } from '../../core/errors.ts';
+import { toJson } from '../../node/json-form.ts';
 import type { MemberStatus } from '../../node/types.ts';
 import type { Store } from '../../records/types.ts';
 import { transferredText } from '../bytes.ts';
-import { toJson } from '../json-form.ts';
 import { counted, secondsSince } from '../output.ts';
 import { withProgress } from '../progress.ts';
 import type { CheckedFile } from '../rows/checked-file.ts';

@@ -1,6 +1,6 @@
 import { stringify } from 'csv-stringify/sync';
+import { toJson } from '../../node/json-form.ts';
 import type { Entry } from '../../records/types.ts';
-import { toJson } from '../json-form.ts';
 import { TableLayout } from './table-form.ts';
 
 type Scan = () => AsyncIterable<Entry<unknown>>;

@@ -1,6 +1,6 @@
+import { fromJson, type LongNumbers } from '../../node/json-form.ts';
 import { tooLarge } from '../../records/value-tokens.ts';
 import { badInput } from '../exit.ts';
-import { fromJson, type LongNumbers } from '../json-form.ts';
 import { maxInputChars } from '../text.ts';
 import { type Fields, located, type Row, type RowReader } from './row.ts';
 

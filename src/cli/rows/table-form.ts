@@ -2,8 +2,8 @@
 // Each property of an object has a column, and any other value goes in `$value`. A column that holds anything but
 // text, or that some record lacks, is called `name:json`, and its empty cells mean "absent".
 import { WeftnetError } from '../../core/errors.ts';
+import { fromJson, type LongNumbers, toJson } from '../../node/json-form.ts';
 import { badInput } from '../exit.ts';
-import { fromJson, type LongNumbers, toJson } from '../json-form.ts';
 import { type Fields, isFields, type Row } from './row.ts';
 
 export const keyColumn = '$key';

@@ -1,6 +1,6 @@
 // JSON has no bytes and no dates, so the CLI and HTTP write them as {"$bytes":"<base64>"} and {"$date":"<ISO>"}.
 // Data that already looks like one of these gains a `$` on the way out and loses it on the way in.
-import { invalid } from '../node/option-rules.ts';
+import { invalid } from './option-rules.ts';
 
 /**
  * What to do with a number that a JavaScript number cannot hold digit for digit. Without one, it is refused,
