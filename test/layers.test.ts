@@ -25,6 +25,7 @@ const rowOf = (folder) => layers.findIndex((row) => row.includes(folder));
 
 function importAllowed(path, statement, specifier) {
   const folder = folderOf(path);
+  if (specifier.endsWith('/package.json')) return true;
   if (specifier.startsWith('.')) {
     const target = folderOf(posix.join(posix.dirname(path), specifier));
     if (target === undefined) return false;

@@ -1,4 +1,5 @@
 import type { WaitOptions } from '../core/wait-options.ts';
+import { connect } from '../node/connect.ts';
 import type { WeftnetClient } from '../node/types.ts';
 import { connectOptions, type MeshFlags } from './flags.ts';
 import { explainingWaits } from './waiting.ts';
@@ -11,7 +12,6 @@ export async function withClient<T>(
   use: (client: WeftnetClient, wait: WaitOptions) => Promise<T>,
 ): Promise<T> {
   const options = connectOptions(flags);
-  const { connect } = await import('../node/create.ts');
   const client = await explainingWaits(patienceMs, (onWaiting) => connect({ ...options, onWaiting }));
   try {
     return await use(client, { timeoutMs: flags.timeout });

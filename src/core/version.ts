@@ -1,2 +1,4 @@
-/** As in package.json, which a bundled program may not have at hand. */
-export const version = '0.1.0';
+import manifest from '../../package.json' with { type: 'json' };
+
+/** The build writes it into the code, since a bundled program may not have package.json at hand. */
+export const version: string = manifest.version;

@@ -1,8 +1,8 @@
-import { spawnSync } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
+import { execFileSync, spawnSync } from 'node:child_process';
+import { cpSync, readdirSync, rmSync, statSync, truncateSync, writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { connect } from '../../src/node/create.ts';
+import { connect } from '../../src/index.ts';
 import type { WeftnetClient } from '../../src/node/types.ts';
 import { mainScript, Sandbox } from '../support/processes.ts';
 
@@ -57,6 +57,24 @@ test('bytes and dates pass through standard input, the library and standard outp
   await box.run(['put', 'values', 'json', '--type', 'json'], { input: json });
   expect(await client.store('values').get('json')).toEqual({ at: new Date('2024-01-31T12:00Z'), raw: [bytes] });
   expect((await box.run(['get', 'values', 'json', '--json'])).stdout).toBe(`${json}\n`);
+});
+
+test('a brief command runs the same from the cache that its first run leaves, and replaces one that V8 refuses', async () => {
+  // A copy, since other tests use the cache of the real one meanwhile.
+  const copy = join(box.folder, 'cli');
+  cpSync(dirname(mainScript), copy, { recursive: true, filter: (path) => basename(path) !== 'cache' });
+  const args = [join(copy, 'main.js'), 'increment', 'runs', 'cached', '--seeds', box.seeds.join()];
+  const run = () => execFileSync(process.execPath, args, { env: { WEFTNET_SECRET: box.secret }, encoding: 'utf8' });
+  expect(run()).toBe('1\n');
+  const [cache] = readdirSync(join(copy, 'cache')).map((name) => join(copy, 'cache', name));
+  const { ino, size } = statSync(cache);
+  expect([run(), statSync(cache).ino]).toEqual(['2\n', ino]);
+  truncateSync(cache, size >> 1);
+  expect(run()).toBe('3\n');
+  expect(statSync(cache).size).toBeGreaterThan(size >> 1);
+  rmSync(dirname(cache), { recursive: true });
+  writeFileSync(dirname(cache), 'in the way');
+  expect(run()).toBe('4\n');
 });
 
 test('a value that is too large is refused, and the old one stays', async () => {

@@ -1,6 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Logger } from '../../core/ports.ts';
 import type { Listener } from '../../http/listener.ts';
+import { createNode } from '../../node/create.ts';
 import type { NodeOptions, WeftnetNode } from '../../node/types.ts';
 import { sizeBytes } from '../bytes.ts';
 import { nodeFailure } from '../exit.ts';
@@ -19,7 +20,6 @@ interface ServeFlags extends MeshFlags, Pick<NodeOptions, 'listen' | 'advertise'
 
 async function start(flags: ServeFlags, logger: Logger, signal: AbortSignal): Promise<WeftnetNode | undefined> {
   const { listen, advertise, expect, local } = flags;
-  const { createNode } = await import('../../node/create.ts');
   try {
     return await createNode({
       ...connectOptions(flags),

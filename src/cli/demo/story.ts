@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { WeftnetError } from '../../core/errors.ts';
+import { connect } from '../../node/connect.ts';
 import { toJson } from '../../node/json-form.ts';
 import type { MemberStatus } from '../../node/types.ts';
 import type { Store } from '../../records/types.ts';
@@ -65,7 +66,7 @@ export async function surviveCrash(
 ): Promise<Outcome> {
   let startMs = performance.now();
   const lapMs = (): number => Math.round(performance.now() - startMs);
-  const [pids, { connect }] = await Promise.all([mesh.start(nodeCount, signal), import('../../node/create.ts')]);
+  const pids = await mesh.start(nodeCount, signal);
   const client = await connect({ seeds: mesh.seeds, secret: mesh.secret, signal });
   try {
     await narrate(`1. Started ${nodeCount} processes as one encrypted mesh, in ${secondsSince(startMs)}.`);

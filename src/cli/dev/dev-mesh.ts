@@ -1,3 +1,4 @@
+import { createNode } from '../../node/create.ts';
 import type { WeftnetNode } from '../../node/types.ts';
 import { nodeFailure } from '../exit.ts';
 import { freeAddresses } from '../free-addresses.ts';
@@ -11,7 +12,6 @@ const patienceMs = 8000;
 
 /** Starts a node for each of the folder's addresses: all of them, or none. */
 async function startNodes(folder: DevFolder, stop: AbortSignal): Promise<WeftnetNode[]> {
-  const { createNode } = await import('../../node/create.ts');
   // The others would wait for ever for one that cannot start.
   const failure = new AbortController();
   const signal = AbortSignal.any([stop, failure.signal]);

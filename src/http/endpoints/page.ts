@@ -1,8 +1,13 @@
 import { readFile } from 'node:fs/promises';
+import { createRequire } from 'node:module';
+import { pathToFileURL } from 'node:url';
 import { type Endpoint, endpoint } from '../endpoint.ts';
 
 /** By way of the package's root, so that it is right from src/ too. */
-const bundle = new URL('../../../dist/http/page/', import.meta.url);
+const bundle = new URL(
+  'dist/http/page/',
+  pathToFileURL(createRequire(import.meta.url).resolve('weftnet/package.json')),
+);
 
 const policy = [
   "default-src 'none'",
