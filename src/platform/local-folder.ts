@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { readAddress } from '../core/address.ts';
 import type { Storage } from '../core/ports.ts';
 import { inFolder, prepareFolder, syncFolder, writeAtomically } from './data-folder.ts';
+import { type FolderLock, tryLockFolder } from './folder-lock.ts';
 import { tryOpenStorage } from './open-storage.ts';
 import { ifMissing } from './system-error.ts';
 
@@ -14,9 +15,8 @@ export class LocalFolder {
     return new LocalFolder(await prepareFolder(dataDir, 'local'));
   }
 
-  /** A lock on the whole folder. It is an empty database, whose lock the system releases however the process ends. */
-  tryLock(): Promise<{ close(): Promise<void> } | undefined> {
-    return tryOpenStorage(this.path);
+  tryLock(): Promise<FolderLock | undefined> {
+    return tryLockFolder(this.path);
   }
 
   /** Makes the subfolder if it is missing. Gives nothing if a node runs in it. */

@@ -1,24 +1,21 @@
 import { access, constants, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ClassicLevel } from 'classic-level';
-import { messageOf } from '../core/errors.ts';
+import { messageOf, type WeftnetError } from '../core/errors.ts';
 import type { Storage } from '../core/ports.ts';
 import { folderError, inFolder, makeFolder, prepareFolder } from './data-folder.ts';
+import { type FolderLock, tryLockFolder } from './folder-lock.ts';
+import { checkFiles } from './level-files/check.ts';
+import { scrub } from './level-files/scrub.ts';
 import { type Database, LevelStorage } from './level-storage.ts';
-import { codeOf } from './system-error.ts';
-
-// LevelDB refuses a second open in one process, but in doing so gives up the first one's lock. The set is global
-// so that two copies of this package share it.
-const registry = Symbol.for('weftnet.openDatabases');
-const globals = globalThis as { [registry]?: Set<string> };
-globals[registry] ??= new Set();
-const openDatabases = globals[registry];
 
 /**
  * Every open table is mapped into memory and counts as resident. These are the least that LevelDB accepts, 64 tables
  * of 1 MiB: they bound that memory, and slow down cold reads of a store that is larger.
  */
 const tableLimits = { maxOpenFiles: 74, maxFileSize: 2 ** 20 };
+
+const ifDamaged = 'If it is damaged and other nodes hold copies, move the folder away and start again';
 
 /** Opens the storage in a node's data folder, for this process alone. */
 export async function openStorage(dataDir: string): Promise<Storage> {
@@ -30,32 +27,48 @@ export async function openStorage(dataDir: string): Promise<Storage> {
 
 /** Opens the database of a prepared folder, or gives nothing if somebody holds it. */
 export async function tryOpenStorage(folder: string): Promise<Storage | undefined> {
-  const location = join(folder, 'db');
-  if (openDatabases.has(location)) return undefined;
-  openDatabases.add(location);
-  const release = (): void => void openDatabases.delete(location);
-  let db: Database | undefined;
+  // The database's own lock would come too late for checking its files.
+  const lock = await tryLockFolder(folder);
+  if (!lock) return undefined;
   try {
-    db = await inFolder(folder, () => openDatabase(location));
-    return db && new LevelStorage(db, folder, release);
-  } finally {
-    if (!db) release();
+    return new ScrubbedStorage(await inFolder(folder, () => openDatabase(join(folder, 'db'))), folder, lock);
+  } catch (error) {
+    await lock.close();
+    throw error;
   }
 }
 
-async function openDatabase(location: string): Promise<Database | undefined> {
+async function openDatabase(location: string): Promise<Database> {
   await makeFolder(location);
   await access(location, constants.W_OK);
   // LevelDB would take a database that has lost its CURRENT file for a new one, and delete its tables.
-  const createIfMissing = !(await readdir(location)).some((name) => /\.(?:ldb|log)$/.test(name));
-  const db: Database = new ClassicLevel(location, { valueEncoding: 'buffer', createIfMissing, ...tableLimits });
+  const isNew = !(await readdir(location)).some((name) => /^CURRENT$|\.(?:ldb|log)$/.test(name));
   try {
-    await db.open();
+    if (!isNew) await checkFiles(location);
+    const db: Database = new ClassicLevel(location, { valueEncoding: 'buffer', ...tableLimits });
+    await db.open().catch((error: Error) => Promise.reject(error.cause ?? error));
     return db;
-  } catch (error) {
-    const cause = (error as Error).cause ?? error;
-    if (codeOf(cause) === 'LEVEL_LOCKED') return undefined;
-    const advice = 'If it is damaged and other nodes hold copies, move it away and start again';
-    throw new Error(`${messageOf(cause)}. ${advice}`, { cause });
+  } catch (cause) {
+    throw new Error(`${messageOf(cause)}. ${ifDamaged}`, { cause });
+  }
+}
+
+/** Once the scrub has found damage, every use of the database fails and names it. */
+class ScrubbedStorage extends LevelStorage {
+  private damage: WeftnetError | undefined;
+
+  constructor(db: Database, folder: string, lock: FolderLock) {
+    super(db, folder, () => {
+      stopScrub();
+      return lock.close();
+    });
+    const stopScrub = scrub(db.location, (cause) => {
+      this.damage = folderError(folder, `${messageOf(cause)}. ${ifDamaged}`, cause);
+      db.close().catch(() => {});
+    });
+  }
+
+  protected override failed(doing: string, cause: unknown): WeftnetError {
+    return this.damage ?? super.failed(doing, cause);
   }
 }

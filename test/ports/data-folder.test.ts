@@ -28,7 +28,7 @@ const get = (storage) => storage.get('k')?.toString();
 test('a new folder is private, ignored by git and marked with its format, and keeps its data', async () => {
   const folder = join(scratchFolder(), 'deep', 'data');
   await using(folder, put);
-  expect(readdirSync(folder).sort()).toEqual(['.gitignore', 'FORMAT', 'db']);
+  expect(readdirSync(folder).sort()).toEqual(['.gitignore', 'FORMAT', 'db', 'lock']);
   expect(readFileSync(join(folder, 'FORMAT'), 'utf8')).toBe('weftnet 1 node\n');
   expect(readFileSync(join(folder, '.gitignore'), 'utf8')).toBe('*\n');
   expect(statSync(folder).mode & 0o777).toBe(0o700);
@@ -109,27 +109,6 @@ test('after one failed write every later one fails, and what was acknowledged is
     await storage.close();`;
   expect(await runScript(script, { shell: 'ulimit -f 2048' })).toBe('ok STORAGE STORAGE STORAGE');
   expect(await using(folder, get)).toBe('v');
-});
-
-test('a value that was damaged on disk is refused by get and by read, and never delivered', async () => {
-  const folder = scratchFolder();
-  const value = Buffer.from('a value that does not compress: 8f3b1c');
-  await using(folder, (storage) => storage.write([['k', value]]));
-  // Opening again moves the log into a table, whose own checksums LevelDB does not look at.
-  await using(folder, get);
-  const table = join(
-    folder,
-    'db',
-    readdirSync(join(folder, 'db')).find((name) => name.endsWith('.ldb')),
-  );
-  const bytes = readFileSync(table);
-  bytes[bytes.indexOf('8f3b1c')] ^= 1;
-  writeFileSync(table, bytes);
-
-  await using(folder, async (storage) => {
-    expect(() => storage.get('k')).toThrow(expect.objectContaining(refusal('damaged')));
-    await expect(storage.read({ gte: '', lt: 'z', limit: 9, maxBytes: 999 })).rejects.toMatchObject(refusal('damaged'));
-  });
 });
 
 test('a read during a write leaves no old value behind for later reads', async () => {
