@@ -4,9 +4,8 @@ import * as c from 'compact-encoding';
 import type { Peer } from './ids.ts';
 
 export type Codec<T> = Encoder<T>;
-export type Decoded<C> = C extends Codec<infer T> ? T : never;
 
-export const { array, bool, decode, encode, int, string, uint } = c;
+export const { bool, decode, encode, int, string, uint } = c;
 
 /** Decoded bytes share memory with the buffer that they came in. */
 export const bytes: Codec<Uint8Array> = {
@@ -17,6 +16,32 @@ export const bytes: Codec<Uint8Array> = {
     state.start += value.length;
   },
   decode: c.buffer.decode,
+};
+
+/** Below this length a loop is quicker than a call into Node. */
+const shortText = 48;
+
+/** Text that holds only the characters U+0000 to U+00FF, such as a place, at one byte each. */
+export const latin1: Codec<string> = {
+  preencode(state, text) {
+    uint.preencode(state, text.length);
+    state.end += text.length;
+  },
+  encode(state, text) {
+    uint.encode(state, text.length);
+    const { start } = state;
+    const buffer = state.buffer as Buffer;
+    if (text.length > shortText) buffer.write(text, start, 'latin1');
+    else for (let at = 0; at < text.length; at++) buffer[start + at] = text.charCodeAt(at);
+    state.start += text.length;
+  },
+  decode(state) {
+    const length = uint.decode(state);
+    const { start } = state;
+    if (length > state.end - start) throw new RangeError('Out of bounds');
+    state.start += length;
+    return (state.buffer as Buffer).toString('latin1', start, state.start);
+  },
 };
 
 const double = new DataView(new ArrayBuffer(8));
@@ -38,35 +63,76 @@ export const float64: Codec<number> = {
 
 export const nothing: Codec<undefined> = { preencode() {}, encode() {}, decode: () => undefined };
 
-export function optional<T>(codec: Codec<T>): Codec<T | undefined> {
-  return {
-    preencode(state, value) {
-      state.end++;
-      if (value !== undefined) codec.preencode(state, value);
-    },
-    encode(state, value) {
-      bool.encode(state, value !== undefined);
-      if (value !== undefined) codec.encode(state, value);
-    },
-    decode: (state) => (bool.decode(state) ? codec.decode(state) : undefined),
-  };
-}
+const maxItems = 2 ** 20;
+
+type Source = Record<'preencode' | 'encode' | 'decode', string>;
+type Deferred<T> = Codec<T> & { compile?: () => Codec<T> };
 
 /**
- * Fields are written in the order given, without names: reordering them changes the format. Each struct is compiled
- * to code of its own, which V8 runs several times faster than one loop over the fields of all of them.
+ * A codec made of others gets code of its own, which V8 runs several times faster than one function that serves them
+ * all. It is compiled at its first use, since a short-lived client uses few.
  */
+function compiled<T>(parts: readonly Deferred<never>[], source: () => Source): Codec<T> {
+  let codec: Codec<T> | undefined;
+  const compile = (): Codec<T> => {
+    if (codec) return codec;
+    const { preencode, encode, decode } = source();
+    const body = `return { preencode(state, value) {${preencode}}, encode(state, value) {${encode}}, decode(state) {${decode}} };`;
+    const make = compileFunction(body, ['uint', ...parts.map((_, index) => `part${index}`)]);
+    codec = make(uint, ...parts.map((part) => part.compile?.() ?? part)) as Codec<T>;
+    Object.assign(deferred, codec);
+    return codec;
+  };
+  const deferred: Deferred<T> = {
+    preencode: (state, value) => compile().preencode(state, value),
+    encode: (state, value) => compile().encode(state, value),
+    decode: (state) => compile().decode(state),
+    compile,
+  };
+  return deferred;
+}
+
+/** `write` gives the code of both passes: `preencode` measures, and `encode` fills in. */
+function sourceOf(write: (pass: string) => string, decode: string): Source {
+  return { preencode: write('preencode'), encode: write('encode'), decode };
+}
+
+export function optional<T>(codec: Codec<T>): Codec<T | undefined> {
+  return compiled([codec as Codec<never>], () =>
+    sourceOf(
+      (pass) =>
+        `uint.${pass}(state, value === undefined ? 0 : 1); if (value !== undefined) part0.${pass}(state, value);`,
+      'return uint.decode(state) === 1 ? part0.decode(state) : undefined;',
+    ),
+  );
+}
+
+/** Each item must take at least a byte, so that a false length runs out of bytes before it fills memory. */
+export function array<T>(codec: Codec<T>): Codec<T[]> {
+  return compiled([codec as Codec<never>], () =>
+    sourceOf(
+      (pass) => `uint.${pass}(state, value.length); for (const item of value) part0.${pass}(state, item);`,
+      `const length = uint.decode(state);
+      if (length > Math.min(state.end - state.start, ${maxItems})) throw new RangeError('Too many items');
+      const items = new Array(length);
+      for (let at = 0; at < length; at++) items[at] = part0.decode(state);
+      return items;`,
+    ),
+  );
+}
+
+/** Fields are written in the order given, without names: reordering them changes the format. */
 export function struct<T extends object>(fields: { [K in keyof T]-?: Codec<T[K]> }): Codec<T> {
-  const names = Object.keys(fields).map((name) => JSON.stringify(name));
-  const each = (write: (name: string, codec: string) => string): string =>
-    names.map((name, index) => write(name, `codec${index}`)).join('\n');
-  const source = `return {
-    preencode(state, value) { ${each((name, codec) => `${codec}.preencode(state, value[${name}]);`)} },
-    encode(state, value) { ${each((name, codec) => `${codec}.encode(state, value[${name}]);`)} },
-    decode: (state) => ({ ${each((name, codec) => `${name}: ${codec}.decode(state),`)} }),
-  };`;
-  const parameters = names.map((_, index) => `codec${index}`);
-  return compileFunction(source, parameters)(...Object.values(fields));
+  const each = (write: (name: string, part: string) => string): string =>
+    Object.keys(fields)
+      .map((name, index) => write(JSON.stringify(name), `part${index}`))
+      .join('\n');
+  return compiled(Object.values(fields), () =>
+    sourceOf(
+      (pass) => each((name, part) => `${part}.${pass}(state, value[${name}]);`),
+      `return { ${each((name, part) => `${name}: ${part}.decode(state),`)} };`,
+    ),
+  );
 }
 
 /** One of a fixed list, written as its index: new values go at the end. */
@@ -93,24 +159,16 @@ export function union<T extends { kind: string }>(variants: Variants<T>): Codec<
     const tag: Codec<string> = { preencode() {}, encode() {}, decode: () => kind };
     return struct<{ kind: string }>({ kind: tag, ...fields }) as Codec<T>;
   });
-  const tags = new Map(entries.map(([kind], tag) => [kind, tag]));
-  return {
-    preencode(state, value) {
-      state.end++;
-      codecs[tags.get(value.kind) as number]?.preencode(state, value);
-    },
-    encode(state, value) {
-      const tag = tags.get(value.kind) as number;
-      c.uint8.encode(state, tag);
-      codecs[tag]?.encode(state, value);
-    },
-    decode(state) {
-      const tag = c.uint8.decode(state);
-      const codec = codecs[tag];
-      if (!codec) throw new RangeError(`Unknown tag ${tag}`);
-      return codec.decode(state);
-    },
-  };
+  const cases = (write: (kind: string, tag: number) => string): string =>
+    entries.map(([kind], tag) => write(JSON.stringify(kind), tag)).join('\n');
+  return compiled(codecs as Codec<never>[], () =>
+    sourceOf(
+      (pass) =>
+        `switch (value.kind) { ${cases((kind, tag) => `case ${kind}: uint.${pass}(state, ${tag}); return part${tag}.${pass}(state, value);`)} }`,
+      `switch (uint.decode(state)) { ${cases((_, tag) => `case ${tag}: return part${tag}.decode(state);`)} }
+      throw new RangeError('Unknown tag');`,
+    ),
+  );
 }
 
 export const peer: Codec<Peer> = struct<Peer>({ id: string, address: string });

@@ -4,6 +4,7 @@ import {
   bytes,
   type Codec,
   float64,
+  latin1,
   nothing,
   optional,
   string,
@@ -102,7 +103,7 @@ export interface ScanPage {
 }
 
 export const pageRecords: Codec<ScanPage['records']> = array(
-  struct<ScanPage['records'][number]>({ place: string, record: bytes }),
+  struct<ScanPage['records'][number]>({ place: latin1, record: bytes }),
 );
 
 /** With its records encoded, so that it can be sent again at no cost. */

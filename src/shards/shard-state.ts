@@ -1,4 +1,4 @@
-import { array, bool, bytes, type Codec, optional, peer, string, struct, uint } from '../core/codec.ts';
+import { array, bool, bytes, type Codec, latin1, optional, peer, string, struct, uint } from '../core/codec.ts';
 import type { Peer } from '../core/ids.ts';
 import type { KeyRange } from '../core/ports.ts';
 import type { Page, Volume } from './disk/volume.ts';
@@ -20,7 +20,7 @@ export const write: Codec<Write> = struct<Write>({
   sequence: uint,
   floor: uint,
   stamp: uint,
-  place: string,
+  place: latin1,
   command: bytes,
 });
 
