@@ -14,6 +14,9 @@ export const limits = {
   maxQueuedBytes: 64 * MiB,
   /** Requests to one peer that await their answers, past which another is `OVERLOADED`. */
   maxPendingRequests: 65_536,
+  /** Operations of one node or client that are under way, and the bytes in them, past which another is `OVERLOADED`. */
+  maxRunningOperations: 131_072,
+  maxRunningBytes: 256 * MiB,
   /** Long enough to outlast a failover. */
   defaultTimeoutMs: 10_000,
 } as const;

@@ -11,6 +11,10 @@ import type { OwnerLookup } from './types.ts';
 
 /** Follows the owner only for as long as it is certain that the handler has not run. */
 class CallOperation extends Operation<CallRequest, CallResult, unknown> {
+  protected override get bytes(): number {
+    return this.body.argument?.length ?? 0;
+  }
+
   override stop(): void {
     this.cancel();
     super.stop();

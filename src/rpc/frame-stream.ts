@@ -1,13 +1,17 @@
 import { type Codec, uint } from '../core/codec.ts';
 import { borrowBuffer, returnBuffer } from '../core/large-buffers.ts';
 import { limits } from '../core/limits.ts';
-import type { Connection, ConnectionSink } from '../core/ports.ts';
+import type { Connection, ConnectionSink, Timer } from '../core/ports.ts';
 import type { Runtime } from '../core/tasks.ts';
 import type { Lane } from './messages.ts';
 
 // A frame is its length in four bytes, then its kind, a request number, a message id and the body.
 const lengthBytes = 4;
 const maxChunkBytes = 64 * 1024;
+/** The longest that a frame waits for company. */
+const maxHoldMs = 2;
+/** Control frames ignore congestion, so a peer that asks for them and never reads is cut off here. */
+const maxForcedBytes = 8 * 2 ** 20;
 
 /** The unread part of one frame. */
 export interface Cursor {
@@ -68,7 +72,9 @@ export class FrameStream implements ConnectionSink {
   private readonly lanes: Partial<Record<Lane, LaneQueue>> = {};
   private readonly out: Cursor = { start: 0, end: 0, buffer: noBytes };
   private flushing = false;
+  private holding: Timer | undefined;
   private congested = false;
+  private forcedBytes = 0;
   private ended = false;
   private partial: Buffer[] = [];
   private partialBytes = 0;
@@ -86,14 +92,23 @@ export class FrameStream implements ConnectionSink {
     return this.ended;
   }
 
-  send<T>(lane: Lane, kind: number, request: number, message: number, codec: Codec<T>, body: T): void {
-    if (this.ended) return;
+  /** False, with nothing sent, if the frame is too large. */
+  send<T>(lane: Lane, kind: number, request: number, message: number, codec: Codec<T>, body: T): boolean {
+    const fits = this.queue(lane, kind, request, message, codec, body);
+    this.flushSoon();
+    return fits;
+  }
+
+  /** As `send`, but it leaves only at the next `flushSoon` or `flushLater`. */
+  queue<T>(lane: Lane, kind: number, request: number, message: number, codec: Codec<T>, body: T): boolean {
+    if (this.ended) return true;
     const { out } = this;
     out.end = 1;
     uint.preencode(out, request);
     uint.preencode(out, message);
     codec.preencode(out, body);
     const size = out.end;
+    if (size > limits.maxFrameBytes) return false;
     this.lanes[lane] ??= new LaneQueue();
     this.lanes[lane].reserve(lengthBytes + size, out);
     out.start = out.buffer.writeUInt32LE(size, out.start);
@@ -102,9 +117,23 @@ export class FrameStream implements ConnectionSink {
     uint.encode(out, message);
     codec.encode(out, body);
     this.queuedBytes += lengthBytes + size;
-    if (this.flushing) return;
+    return true;
+  }
+
+  flushSoon(): void {
+    if (this.flushing || this.ended) return;
     this.flushing = true;
-    this.runtime.clock.soon(() => this.flush());
+    this.runtime.clock.soon(this.flush);
+  }
+
+  flushLater(): void {
+    if (this.queuedBytes >= maxChunkBytes) this.flushSoon();
+    else if (!this.flushing) this.holding ??= this.runtime.clock.after(maxHoldMs, this.flush);
+  }
+
+  /** Sends what `flushLater` has held back, with whatever else this turn brings. */
+  stopWaiting(): void {
+    if (this.holding) this.flushSoon();
   }
 
   close(): void {
@@ -131,6 +160,7 @@ export class FrameStream implements ConnectionSink {
 
   drain(): void {
     this.congested = false;
+    this.forcedBytes = 0;
     this.flush();
   }
 
@@ -160,8 +190,10 @@ export class FrameStream implements ConnectionSink {
     this.partial = this.partialBytes > 0 ? [buffer.subarray(at)] : [];
   }
 
-  private flush(): void {
+  private readonly flush = (): void => {
     this.flushing = false;
+    this.holding?.cancel();
+    this.holding = undefined;
     this.out.buffer = noBytes;
     for (const lane of lanesByPriority) {
       const queue = this.lanes[lane];
@@ -171,8 +203,12 @@ export class FrameStream implements ConnectionSink {
         const chunk = queue.full.shift();
         if (!chunk) break;
         this.queuedBytes -= chunk.bytes.length;
+        if (this.congested) this.forcedBytes += chunk.bytes.length;
         if (!this.connection.write(chunk.bytes, chunk.onDone)) this.congested = true;
       }
     }
-  }
+    if (this.forcedBytes <= maxForcedBytes) return;
+    this.forcedBytes = 0;
+    this.close();
+  };
 }

@@ -84,7 +84,7 @@ export function answerHello(
   isCopy: (remote: Identity) => Promise<boolean>,
   { self, open, isOutcast }: Handshake<unknown>,
 ): FrameStream {
-  const say = (answer: Greeting): void => stream.send('control', helloFrame, 0, protocolVersion, greeting, answer);
+  const say = (answer: Greeting): boolean => stream.send('control', helloFrame, 0, protocolVersion, greeting, answer);
   const refuse = (cause: Cause, message: string): void => {
     say({ kind: 'refusal', cause, message });
     stream.close();

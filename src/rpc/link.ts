@@ -18,6 +18,15 @@ const pingAfterMs = 500;
 const doubtAfterMs = 1200;
 const giveUpAfterMs = 2000;
 
+/** From this many unanswered requests that gather, the next ones wait for an answer and then leave together. */
+const gatherFrom = 8;
+
+const tooLarge = (what: string): WeftnetError =>
+  new WeftnetError(
+    'TOO_LARGE',
+    `${what} is larger than the ${limits.maxFrameBytes / 2 ** 20} MiB that one message holds.`,
+  );
+
 export interface LinkOwner {
   readonly clock: Clock;
   readonly handlers: Handlers;
@@ -36,6 +45,7 @@ export class Link implements FrameSink, Swept {
   private pinged = false;
   private pongedAt = 0;
   private readonly running = new Set<number>();
+  private runningBytes = 0;
   /** Its handler may be what closes the link. */
   private lastServed = 0;
 
@@ -72,7 +82,10 @@ export class Link implements FrameSink, Swept {
       waiter.reject(new WeftnetError('OVERLOADED', `Too much is waiting for ${this.peer.address}. Send less at once.`));
     } else {
       const number = this.pending.add({ method: method as Method<never, unknown>, waiter });
-      this.stream.send(method.lane, frames.request, number, method.id, method.body, body);
+      if (!this.stream.queue(method.lane, frames.request, number, method.id, method.body, body))
+        return this.pending.take(number)?.waiter.reject(tooLarge(`The request ${method.name}`));
+      if (method.gathers && this.pending.gathering > gatherFrom) this.stream.flushLater();
+      else this.stream.flushSoon();
       if (this.watched) return;
       this.watched = true;
       this.owner.sweeper.add(this);
@@ -83,8 +96,7 @@ export class Link implements FrameSink, Swept {
   notify<Body>(notice: Notice<Body>, body: Body): boolean {
     if (this.isFull || this.stream.isClosed) return false;
     this.used = true;
-    this.stream.send(notice.lane, frames.notice, 0, notice.id, notice.body, body);
-    return true;
+    return this.stream.send(notice.lane, frames.notice, 0, notice.id, notice.body, body);
   }
 
   close(): void {
@@ -97,7 +109,9 @@ export class Link implements FrameSink, Swept {
     if (kind === frames.request) this.serve(number, id, cursor);
     else if (kind === frames.answer) {
       // Decoded before it is taken, so that a malformed answer still fails its request as the link closes.
-      const answer = this.pending.peek(number)?.method.answer.decode(cursor);
+      const method = this.pending.peek(number)?.method;
+      const answer = method?.answer.decode(cursor);
+      if (method?.gathers) this.stream.stopWaiting();
       this.pending.take(number)?.waiter.resolve(answer);
     } else if (kind === frames.notice) this.deliver(id, cursor);
     else if (kind === frames.failure) {
@@ -165,37 +179,48 @@ export class Link implements FrameSink, Swept {
     const { handlers } = this.owner;
     const route = handlers.find(id);
     if (!route || !('answer' in route.message)) return this.fail(number, notServing());
-    if (this.isFull || this.running.size >= limits.maxPendingRequests) {
+    const isSwamped = this.runningBytes > limits.maxQueuedBytes && route.message.lane !== 'control';
+    if (this.isFull || isSwamped || this.running.size >= limits.maxPendingRequests) {
       return this.fail(number, new WeftnetError('OVERLOADED', 'The node has too many answers waiting to be sent.'));
     }
     const method = route.message;
+    const bytes = cursor.end - cursor.start;
     const body = method.body.decode(cursor);
     this.lastServed = number;
     try {
       const answer = route.handler(body, this.peer, this);
-      if (answer instanceof Promise) this.answerLater(number, method, answer);
+      if (answer instanceof Promise) this.answerLater(number, method, answer, bytes);
       else this.answer(number, method, answer);
     } catch (error) {
       this.fail(number, handlers.report(error));
     }
   }
 
-  private answerLater(number: number, method: Method<unknown, unknown>, promise: Promise<unknown>): void {
+  private answerLater(
+    number: number,
+    method: Method<unknown, unknown>,
+    promise: Promise<unknown>,
+    bytes: number,
+  ): void {
     this.running.add(number);
-    promise
-      .then((answer) => {
+    this.runningBytes += bytes;
+    const end = (answer: unknown, error?: unknown): void => {
+      this.runningBytes -= bytes;
+      try {
+        if (error) throw error;
         if (this.isFull) throw new WeftnetError('OUTCOME_UNKNOWN', 'The node had no room to send its answer.');
         this.answer(number, method, answer);
-        this.running.delete(number);
-      })
-      .catch((error: unknown) => {
-        this.fail(number, this.owner.handlers.report(error));
-        this.running.delete(number);
-      });
+      } catch (thrown) {
+        this.fail(number, this.owner.handlers.report(thrown));
+      }
+      this.running.delete(number);
+    };
+    promise.then(end, (error: unknown) => end(undefined, error ?? new Error(`${method.name} failed`)));
   }
 
   private answer(number: number, method: Method<unknown, unknown>, answer: unknown): void {
-    this.stream.send(method.lane, frames.answer, number, 0, method.answer, answer);
+    if (!this.stream.send(method.lane, frames.answer, number, 0, method.answer, answer))
+      throw tooLarge(`The answer to ${method.name}`);
   }
 
   private fail(number: number, error: WeftnetError): void {

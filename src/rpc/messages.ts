@@ -15,6 +15,8 @@ export interface Notice<Body> {
 /** A request with its answer. */
 export interface Method<Body, Answer> extends Notice<Body> {
   readonly answer: Codec<Answer>;
+  /** Whether it is far cheaper to serve in bulk, so that on a busy link it may wait a moment for company. */
+  readonly gathers?: boolean;
 }
 
 const taken = new Map<number, string>();

@@ -1,6 +1,7 @@
 import { onAbort } from '../../core/abort.ts';
 import { hasCode, WeftnetError } from '../../core/errors.ts';
 import type { Peer } from '../../core/ids.ts';
+import { limits } from '../../core/limits.ts';
 import type { Timer } from '../../core/ports.ts';
 import { backoffMs, type Runtime } from '../../core/tasks.ts';
 import { timeoutOf, type WaitOptions } from '../../core/wait-options.ts';
@@ -26,7 +27,7 @@ export interface OperationContext {
   readonly routes: Routes;
   /** Operations that are between attempts, which nothing else would end when the node stops. */
   readonly paused: Set<{ stop(): void }>;
-  readonly count: { running: number; readonly observers: Observer[] };
+  readonly count: { running: number; bytes: number; readonly observers: Observer[] };
 }
 
 /**
@@ -69,8 +70,17 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
     this.signal = options?.signal;
   }
 
+  /** What it holds in memory for its caller. */
+  protected get bytes(): number {
+    return 0;
+  }
+
   start(): void {
-    this.context.count.running++;
+    const { count } = this.context;
+    const isFull = count.running >= limits.maxRunningOperations || count.bytes > limits.maxRunningBytes;
+    count.running++;
+    count.bytes += this.bytes;
+    if (isFull) return this.abandon(new WeftnetError('OVERLOADED', 'Too many calls are under way. Await some first.'));
     if (this.signal) {
       if (this.signal.aborted) return this.stop();
       this.unlisten = onAbort(this.signal, () => this.stop());
@@ -142,6 +152,7 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
   protected end(): void {
     this.isOver = true;
     this.context.count.running--;
+    this.context.count.bytes -= this.bytes;
     this.unlisten?.();
     if (this.failures === 0) return;
     this.expiry?.cancel();

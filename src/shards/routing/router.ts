@@ -36,7 +36,7 @@ export class Router {
     runtime.tasks.signal.addEventListener('abort', () => {
       for (const operation of paused) operation.stop();
     });
-    return new Router({ runtime, rpc, routes, paused, count: { running: 0, observers: [] } });
+    return new Router({ runtime, rpc, routes, paused, count: { running: 0, bytes: 0, observers: [] } });
   }
 
   /** The same caller, on other routes. */

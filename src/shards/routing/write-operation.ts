@@ -50,6 +50,10 @@ export class WriteOperation<Result> extends Operation<WriteRequest, Outcome, Res
     body.sequence = session.begin();
   }
 
+  protected override get bytes(): number {
+    return this.body.command.length;
+  }
+
   protected override answered(outcome: Outcome): void {
     if (outcome.code !== badStamp) return super.answered(outcome);
     this.session.clockOffset = outcome.value - this.context.runtime.clock.wall();
