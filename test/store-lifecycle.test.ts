@@ -21,7 +21,7 @@ async function filled(size) {
 test('members, status and the ring tell the same story to a node and to a client', async () => {
   const { nodes, client } = await filled(4);
   const members = nodes.map(({ id, address }) => ({ id, address })).sort((a, b) => (a.id < b.id ? -1 : 1));
-  await statusBecomes(client, { nodes: 4, shards: 256, unavailable: 0, underReplicated: 0, survivesCrash: true });
+  await statusBecomes(client, { nodes: 4, shards: 32, unavailable: 0, underReplicated: 0, survivesCrash: true });
   for (const asker of [client, nodes[3]]) {
     expect(await asker.members()).toMatchObject(members.map((member) => ({ ...member, state: 'alive' })));
     const shares = (await asker.status()).members.map(({ keyShare }) => keyShare);
@@ -63,7 +63,7 @@ test('a drain reports its progress and leaves the node with nothing, and the las
   const { nodes, client } = await filled(2);
   const remaining = [];
   await nodes[0].drain({ onProgress: (count) => remaining.push(count) });
-  expect([remaining[0], remaining.at(-1)]).toEqual([256, 0]);
+  expect([remaining[0], remaining.at(-1)]).toEqual([32, 0]);
   expect((await client.status()).members).toContainEqual(expect.objectContaining({ state: 'draining', replicas: 0 }));
   expect(await nodes[0].store('rows').getMany(keys)).toEqual(values);
   await expect(nodes[1].drain()).rejects.toThrow('No other node');

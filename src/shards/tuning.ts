@@ -32,7 +32,7 @@ const MiB = 2 ** 20;
 
 export const defaultTuning: Tuning = {
   replicas: 3,
-  initialShards: 256,
+  initialShards: 32,
   shardsPerNode: 8,
   splitBytes: 64 * MiB,
   bucketBytes: MiB,
