@@ -44,8 +44,8 @@ function compareKeys(a: string, b: string): number {
 }
 
 /** Copies each value, since a few bytes cut from a network buffer or from Node's pool would keep all of it alive. */
-export function ownChanges(changes: Iterable<Change>): Change[] {
-  return Array.from(changes, ([key, value]) => {
+export function ownChanges(changes: readonly Change[]): Change[] {
+  return changes.map(([key, value]) => {
     if (!value) return [key, undefined];
     const copy = Buffer.allocUnsafeSlow(value.length);
     copy.set(value);
@@ -83,8 +83,15 @@ export class MemoryStorage extends TableView implements Storage {
     super(new SortedTable());
   }
 
-  async write(changes: Iterable<Change>): Promise<void> {
+  async write(changes: readonly Change[]): Promise<void> {
     this.table.apply(ownChanges(changes));
+  }
+
+  /** No later process can ask for it. */
+  async append(): Promise<void> {}
+
+  async appended(): Promise<Uint8Array[]> {
+    return [];
   }
 
   snapshot(): StorageSnapshot {

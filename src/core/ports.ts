@@ -97,11 +97,17 @@ export interface Storage extends StorageView {
   /** The data folder that it is in. None for a store that ends with its process. */
   readonly folder: string | undefined;
   /**
-   * Applies the changes in order, all or none, and resolves once they would survive a power cut. The iterable is
-   * consumed before this returns. Readers may see them at any time from the call on. After one failure, every
-   * later write fails.
+   * Applies the changes in order, all or none, and resolves once they would survive a power cut. They must stay as they
+   * are until then. Readers may see them at any time from the call on. After one failure, every later write fails.
    */
-  write(changes: Iterable<Change>): Promise<void>;
+  write(changes: readonly Change[]): Promise<void>;
+  /**
+   * Makes a batch durable, at far less cost than `write` and in no order with it. One at a time. The first of a
+   * generation may destroy all generations but the one before it.
+   */
+  append(generation: number, batch: Uint8Array): Promise<void>;
+  /** The batches that an earlier process appended to this generation and the next. */
+  appended(generation: number): Promise<Uint8Array[]>;
   snapshot(): StorageSnapshot;
   close(): Promise<void>;
 }

@@ -35,6 +35,8 @@ export class Watched {
   missedBeats = 0;
   unwantedBeats = 0;
   asking = false;
+  /** Rises above that of the other peers whenever it is the first to store what this node sends. */
+  rank = 0;
   /** False from a heartbeat that failed until one is answered. It comes sooner than `isAlive`, and is less sure. */
   isReachable = true;
 

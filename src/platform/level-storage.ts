@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from 'node:timers/promises';
 import type { ClassicLevel } from 'classic-level';
 import { messageOf, WeftnetError } from '../core/errors.ts';
 import type {
@@ -10,6 +11,7 @@ import type {
   StoredPage,
 } from '../core/ports.ts';
 import { sealed, unsealed } from './checksums.ts';
+import type { JournalFiles } from './journal-files.ts';
 import { ReadCache } from './read-cache.ts';
 
 export type Database = ClassicLevel<string, Buffer>;
@@ -18,6 +20,8 @@ type Snapshot = ReturnType<Database['snapshot']>;
 const durably = { sync: true };
 /** The binding reserves memory for as many entries as it is asked for. */
 const maxFetchEntries = 4096;
+/** About two milliseconds' work, after which the host gets its event loop back. */
+const changesPerTurn = 1024;
 const cacheBytes = 40 * 2 ** 20;
 
 class LevelView implements StorageView {
@@ -89,11 +93,13 @@ export class LevelStorage extends LevelView implements Storage {
   private lastWrite: Promise<void> | undefined;
   /** After a failed write, LevelDB may acknowledge later ones and then lose them. */
   private failure: WeftnetError | undefined;
+  private lastAppend: Promise<void> | undefined;
   private closing: Promise<void> | undefined;
   private readonly cache = new ReadCache(cacheBytes);
 
   constructor(
     db: Database,
+    private readonly journal: JournalFiles,
     readonly folder: string,
     private readonly onClosed: () => void,
   ) {
@@ -108,16 +114,28 @@ export class LevelStorage extends LevelView implements Storage {
     return value;
   }
 
-  async write(changes: Iterable<Change>): Promise<void> {
-    if (this.failure) throw this.failure;
-    if (this.closing) throw new WeftnetError('STORAGE', 'The storage is closed.');
-    const list = [...changes];
-    const written = this.commit(list, this.lastWrite);
+  async write(changes: readonly Change[]): Promise<void> {
+    this.requireWritable();
+    const written = this.commit(changes, this.lastWrite);
     this.lastWrite = written;
     await written;
     // Not before, since a read during the write could put the old value back.
-    for (const [key] of list) this.cache.delete(key);
+    for (const [key] of changes) this.cache.delete(key);
     if (this.lastWrite === written) this.lastWrite = undefined;
+  }
+
+  async append(generation: number, batch: Uint8Array): Promise<void> {
+    this.requireWritable();
+    this.lastAppend = this.journal.append(generation, batch);
+    try {
+      await this.lastAppend;
+    } catch (error) {
+      throw this.writeFailed(error);
+    }
+  }
+
+  appended(generation: number): Promise<Uint8Array[]> {
+    return this.journal.read(generation).catch((error) => Promise.reject(this.failed('read', error)));
   }
 
   snapshot(): StorageSnapshot {
@@ -129,28 +147,35 @@ export class LevelStorage extends LevelView implements Storage {
   }
 
   close(): Promise<void> {
-    this.closing ??= Promise.allSettled([this.lastWrite])
+    this.closing ??= Promise.allSettled([this.lastWrite, this.lastAppend])
+      .then(() => this.journal.close())
       .then(() => this.db.close())
       .then(this.onClosed);
     return this.closing;
   }
 
-  /** Both ways copy the values before the first `await`. Each is the cheapest for its case; an array batch never is. */
-  private async commit(changes: Change[], earlier: Promise<void> | undefined): Promise<void> {
+  private requireWritable(): void {
+    if (this.failure) throw this.failure;
+    if (this.closing) throw new WeftnetError('STORAGE', 'The storage is closed.');
+  }
+
+  private async commit(changes: readonly Change[], earlier: Promise<void> | undefined): Promise<void> {
     try {
-      const [only] = changes;
-      if (only?.[1] && changes.length === 1 && !earlier)
-        return await this.db.put(only[0], sealed(only[0], only[1]), durably);
       const batch = this.db.batch();
       for (const [key, value] of changes) {
         if (value) batch.put(key, sealed(key, value));
         else batch.del(key);
+        if (batch.length % changesPerTurn === 0) await nextTurn();
       }
-      if (earlier) await earlier;
+      await earlier;
       await batch.write(durably);
     } catch (error) {
-      this.failure ??= this.failed('write to', error);
-      throw this.failure;
+      throw this.writeFailed(error);
     }
+  }
+
+  private writeFailed(cause: unknown): WeftnetError {
+    this.failure ??= this.failed('write to', cause);
+    return this.failure;
   }
 }

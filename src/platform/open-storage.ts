@@ -5,6 +5,7 @@ import { messageOf, type WeftnetError } from '../core/errors.ts';
 import type { Storage } from '../core/ports.ts';
 import { folderError, inFolder, makeFolder, prepareFolder } from './data-folder.ts';
 import { type FolderLock, tryLockFolder } from './folder-lock.ts';
+import { JournalFiles } from './journal-files.ts';
 import { checkFiles } from './level-files/check.ts';
 import { scrub } from './level-files/scrub.ts';
 import { type Database, LevelStorage } from './level-storage.ts';
@@ -31,24 +32,28 @@ export async function tryOpenStorage(folder: string): Promise<Storage | undefine
   const lock = await tryLockFolder(folder);
   if (!lock) return undefined;
   try {
-    return new ScrubbedStorage(await inFolder(folder, () => openDatabase(join(folder, 'db'))), folder, lock);
+    const [db, journal] = await inFolder(folder, () => openDatabase(join(folder, 'db')));
+    return new ScrubbedStorage(db, journal, folder, lock);
   } catch (error) {
     await lock.close();
     throw error;
   }
 }
 
-async function openDatabase(location: string): Promise<Database> {
+async function openDatabase(location: string): Promise<[Database, JournalFiles]> {
   await makeFolder(location);
   await access(location, constants.W_OK);
   // LevelDB would take a database that has lost its CURRENT file for a new one, and delete its tables.
   const isNew = !(await readdir(location)).some((name) => /^CURRENT$|\.(?:ldb|log)$/.test(name));
+  let journal: JournalFiles | undefined;
   try {
     if (!isNew) await checkFiles(location);
+    journal = await JournalFiles.open(location, isNew);
     const db: Database = new ClassicLevel(location, { valueEncoding: 'buffer', ...tableLimits });
     await db.open().catch((error: Error) => Promise.reject(error.cause ?? error));
-    return db;
+    return [db, journal];
   } catch (cause) {
+    await journal?.close();
     throw new Error(`${messageOf(cause)}. ${ifDamaged}`, { cause });
   }
 }
@@ -57,8 +62,8 @@ async function openDatabase(location: string): Promise<Database> {
 class ScrubbedStorage extends LevelStorage {
   private damage: WeftnetError | undefined;
 
-  constructor(db: Database, folder: string, lock: FolderLock) {
-    super(db, folder, () => {
+  constructor(db: Database, journal: JournalFiles, folder: string, lock: FolderLock) {
+    super(db, journal, folder, () => {
       stopScrub();
       return lock.close();
     });

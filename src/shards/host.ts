@@ -12,9 +12,10 @@ import { Volumes } from './disk/volumes.ts';
 import type { LoanOffice } from './lending/loans.ts';
 import { loanOffice } from './lending/office.ts';
 import type { MachineFactory } from './machine.ts';
+import { Dispatcher } from './raft/dispatcher.ts';
 import { type Config, noConfig, type Point, reaches } from './raft/entries.ts';
 import type { Follower } from './raft/follower.ts';
-import { type Leadership, tickMs } from './raft/leadership.ts';
+import { tickMs } from './raft/leadership.ts';
 import * as messages from './raft/messages.ts';
 import type { RaftRecord } from './raft/raft.ts';
 import { equalRanges, overlap, type Range } from './range.ts';
@@ -31,6 +32,7 @@ export class ShardHost implements ReplicaHome {
   readonly journal: Journal;
   readonly volumes: Volumes;
   readonly loanOffice: LoanOffice;
+  readonly dispatcher: Dispatcher;
   /** The replicas that hold data. */
   readonly held = new Set<Replica>();
   mayVoteAt = 0;
@@ -45,7 +47,6 @@ export class ShardHost implements ReplicaHome {
   private readonly tickListeners: (() => void)[] = [];
   /** Whether an earlier life may have pledged support, or the founders' first terms are still to come. */
   private hasPast = false;
-  private unflushed: Leadership[] = [];
 
   constructor(
     readonly runtime: Runtime,
@@ -58,7 +59,8 @@ export class ShardHost implements ReplicaHome {
     this.self = rpc.self.id;
     this.loanOffice = loanOffice(runtime.tasks, rpc);
     const encodeReplica = (shard: number): Uint8Array => encode(storedReplica, this.replica(shard).stored);
-    this.journal = new Journal(storage, runtime.tasks, tuning.checkpointBytes, encodeReplica, () => this.flush());
+    this.dispatcher = new Dispatcher(runtime.tasks);
+    this.journal = new Journal(storage, runtime, tuning.checkpointBytes, encodeReplica, () => this.dispatcher.flush());
     this.volumes = new Volumes(runtime, this.journal, () => {
       for (const { raft } of this.held) raft.resume();
     });
@@ -82,13 +84,11 @@ export class ShardHost implements ReplicaHome {
       this.held.add(replica);
     }
     await this.volumes.load(this.storage, volumeOf);
-    for await (const records of this.journal.replay()) {
+    for (const record of await this.journal.replay()) {
       this.hasPast = true;
-      for (const record of records) {
-        const { raft } = this.replica(record.shard);
-        if (record.kind === 'entries') raft.load(record.index, record.entries);
-        else Object.assign(raft, { term: record.term, votedFor: record.votedFor });
-      }
+      const { raft } = this.replica(record.shard);
+      if (record.kind === 'entries') raft.load(record.index, record.entries);
+      else Object.assign(raft, { term: record.term, votedFor: record.votedFor });
     }
   }
 
@@ -225,15 +225,6 @@ export class ShardHost implements ReplicaHome {
     this.journal.afterSync(run);
   }
 
-  /**
-   * Entries go to the followers as the leader's own write of them begins, so one fsync's worth shares one packet with
-   * the last one's acknowledgements. They do not wait for a checkpoint, nor for longer than a tick.
-   */
-  flushSoon(leadership: Leadership): void {
-    if (this.unflushed.push(leadership) === 1 && this.journal.isCheckpointing)
-      this.runtime.tasks.soon(() => this.flush());
-  }
-
   current(peer: Peer): Peer {
     return this.rpc.current(peer);
   }
@@ -256,12 +247,6 @@ export class ShardHost implements ReplicaHome {
     this.install(replica, undefined, asOf, noConfig);
   }
 
-  private flush(): void {
-    const all = this.unflushed;
-    this.unflushed = [];
-    for (const leadership of all) leadership.flush();
-  }
-
   private forgetVacant(): void {
     for (const [shard, { state, raft }] of this.replicas) {
       if (!state && !raft.hasLeader && this.journal.isSaved(shard)) this.replicas.delete(shard);
@@ -271,12 +256,12 @@ export class ShardHost implements ReplicaHome {
   private tick(): void {
     const now = this.runtime.clock.now();
     let logBytes = 0;
-    this.flush();
+    this.dispatcher.flush();
     for (const replica of this.held) {
       const { raft } = replica;
       raft.tick(now);
       replica.tickLender();
-      raft.log.compact(Math.min(raft.floor, raft.commit));
+      raft.compact();
       logBytes += raft.log.bytes;
     }
     for (const listener of this.tickListeners) listener();

@@ -1,11 +1,11 @@
 import { abortable } from '../../core/abort.ts';
 import { array, type Codec, decode, encode, string, uint, union } from '../../core/codec.ts';
-import { digitsOf, positionOf } from '../../core/ids.ts';
+import { newToken } from '../../core/ids.ts';
 import type { Change, Storage } from '../../core/ports.ts';
-import type { Tasks } from '../../core/tasks.ts';
+import type { Runtime } from '../../core/tasks.ts';
 import { entries } from '../raft/entries.ts';
 import type { RaftRecord } from '../raft/raft.ts';
-import { prefixes, readAll } from './keys.ts';
+import { prefixes } from './keys.ts';
 import { Volume } from './volume.ts';
 
 const records: Codec<RaftRecord[]> = array(
@@ -22,9 +22,9 @@ const maxBacklogBytes = 64 * 2 ** 20;
 const checkpointEveryMs = 10_000;
 
 /**
- * The one writer of a node's shards. The votes and entries of all shards go into one key and one fsync at a time.
- * Applied changes wait in memory for a checkpoint, which writes them, the replicas that they belong to and the
- * deletion of the journal in one atomic batch.
+ * The one writer of a node's shards. The votes and entries of all shards go into one batch and one fsync at a time.
+ * Applied changes wait in memory for a checkpoint, which writes them and the replicas that they belong to atomically,
+ * and so ends a generation of batches. The next generation goes on meanwhile.
  */
 export class Journal {
   private queued: RaftRecord[] = [];
@@ -33,10 +33,13 @@ export class Journal {
   /** Those that wait for the write under way; nothing if there is none. */
   private writing: (() => void)[] | undefined;
   private scheduled = false;
-  private firstBatch = 0;
-  private nextBatch = 0;
-  private journalBytes = 0;
-  private checkpointDue = false;
+  private generation: number;
+  private generationBytes = 0;
+  /** The first write is one, since only a checkpoint says where a replay begins. */
+  private checkpointDue = true;
+  private isCheckpointWanted = false;
+  /** The checkpoint that is being written. */
+  private saving: Promise<void> | undefined;
   private unsavedBytes = 0;
   private changedShards = new Set<number>();
   private savingShards = new Set<number>();
@@ -45,12 +48,13 @@ export class Journal {
 
   constructor(
     private readonly storage: Storage,
-    private readonly tasks: Tasks,
+    private readonly runtime: Runtime,
     private readonly checkpointBytes: number,
     private readonly encodeReplica: (shard: number) => Uint8Array,
     private readonly beforeWrite: () => void,
   ) {
-    tasks.every(checkpointEveryMs, () => this.changedShards.size > 0 && this.checkpointSoon());
+    this.generation = newToken(runtime.random);
+    runtime.tasks.every(checkpointEveryMs, () => this.changedShards.size > 0 && this.wantCheckpoint());
   }
 
   /** Whether the disk has fallen so far behind that nothing more should be taken on. */
@@ -58,29 +62,22 @@ export class Journal {
     return this.queuedBytes + this.unsavedBytes > maxBacklogBytes;
   }
 
-  /** Whether a write is under way that may take far longer than an fsync. */
-  get isCheckpointing(): boolean {
-    return this.savingShards.size > 0;
-  }
-
   /** What was recorded since the last checkpoint, in order. */
-  async *replay(): AsyncGenerator<RaftRecord[]> {
-    for await (const [key, value] of readAll(this.storage, prefixes.journal)) {
-      const batch = positionOf(key.slice(1));
-      if (this.journalBytes === 0) this.firstBatch = batch;
-      this.nextBatch = batch + 1;
-      this.journalBytes += value.length;
-      const replayed = decode(records, value);
-      for (const { shard } of replayed) this.changedShards.add(shard);
-      yield replayed;
-    }
+  async replay(): Promise<RaftRecord[]> {
+    const stored = this.storage.get(prefixes.generation);
+    if (!stored) return [];
+    const first = decode(uint, stored);
+    const replayed = (await this.storage.appended(first)).flatMap((batch) => decode(records, batch));
+    this.generation = first + 1;
+    for (const { shard } of replayed) this.changedShards.add(shard);
+    return replayed;
   }
 
   volume(id: string): Volume {
     return new Volume(id, this.storage, (volume, bytes) => {
       this.changedVolumes.add(volume);
       this.unsavedBytes += bytes + changeOverheadBytes;
-      if (this.unsavedBytes >= this.checkpointBytes) this.checkpointSoon();
+      if (this.unsavedBytes >= this.checkpointBytes) this.wantCheckpoint();
     });
   }
 
@@ -119,7 +116,7 @@ export class Journal {
   }
 
   synced(): Promise<void> {
-    return abortable(new Promise((resolve) => this.afterSync(resolve)), this.tasks.signal);
+    return abortable(new Promise((resolve) => this.afterSync(resolve)), this.runtime.tasks.signal);
   }
 
   checkpoint(): Promise<void> {
@@ -127,50 +124,66 @@ export class Journal {
     return this.synced();
   }
 
+  /** Holds nothing up, unless changes come faster than checkpoints save them. */
+  private wantCheckpoint(): void {
+    if (this.saving) this.checkpointDue = true;
+    this.isCheckpointWanted = true;
+    this.schedule();
+  }
+
   private schedule(): void {
     if (this.scheduled || this.writing) return;
     this.scheduled = true;
-    this.tasks.soon(() => this.write());
+    this.runtime.tasks.soon(this.write);
   }
 
-  private async write(): Promise<void> {
+  private readonly write = async (): Promise<void> => {
+    const { tasks } = this.runtime;
+    while (this.checkpointDue && this.saving) await this.saving;
     this.beforeWrite();
-    // Overwrites of a few keys fill the journal and not the volumes.
-    const isCheckpoint = this.checkpointDue || this.journalBytes >= 4 * this.checkpointBytes;
-    const volumes = isCheckpoint ? [...this.changedVolumes] : [];
     const writing = this.waiting;
+    const written = this.checkpointDue ? this.save() : this.append();
     this.scheduled = false;
     this.writing = writing;
     this.waiting = [];
-    const written = this.storage.write(isCheckpoint ? this.takeCheckpoint(volumes) : [this.takeBatch()]);
     this.queued = [];
     this.queuedBytes = 0;
     await written;
-    if (this.tasks.stopped) return;
-    for (const volume of volumes) volume.saved();
-    if (isCheckpoint) this.savingShards.clear();
+    if (tasks.stopped) return;
     this.writing = undefined;
-    if (this.queued.length > 0 || this.checkpointDue) this.schedule();
+    if (this.queued.length > 0 || this.checkpointDue || this.isCheckpointWanted) this.schedule();
     for (const run of writing) run();
+  };
+
+  private append(): Promise<void> | undefined {
+    const batch = this.queued.length > 0 ? encode(records, this.queued) : undefined;
+    const written = batch && this.storage.append(this.generation, batch);
+    this.generationBytes += batch?.length ?? 0;
+    // Overwrites of a few keys fill the journal and not the volumes.
+    const isWanted = this.isCheckpointWanted || this.generationBytes >= 4 * this.checkpointBytes;
+    if (isWanted && this.saving) this.checkpointDue = true;
+    else if (isWanted) this.runtime.tasks.spawn(() => this.save());
+    return written;
   }
 
-  private takeBatch(): Change {
-    const value = encode(records, this.queued);
-    this.journalBytes += value.length + changeOverheadBytes;
-    return [prefixes.journal + digitsOf(this.nextBatch++), value];
-  }
-
-  private *takeCheckpoint(volumes: Volume[]): Generator<Change> {
-    for (const volume of volumes) yield* volume.save();
-    for (const shard of this.changedShards) yield [prefixes.replica + shard, this.encodeReplica(shard)];
-    yield* this.changedKeys;
-    while (this.firstBatch < this.nextBatch) yield [prefixes.journal + digitsOf(this.firstBatch++), undefined];
+  private save(): Promise<void> {
+    const volumes = [...this.changedVolumes];
+    const changes: Change[] = [[prefixes.generation, encode(uint, ++this.generation)], ...this.changedKeys];
+    for (const volume of volumes) volume.save(changes);
+    for (const shard of this.changedShards) changes.push([prefixes.replica + shard, this.encodeReplica(shard)]);
     this.changedVolumes.clear();
     this.savingShards = this.changedShards;
     this.changedShards = new Set();
     this.changedKeys.clear();
     this.checkpointDue = false;
+    this.isCheckpointWanted = false;
     this.unsavedBytes = 0;
-    this.journalBytes = 0;
+    this.generationBytes = 0;
+    this.saving = this.storage.write(changes).then(() => {
+      for (const volume of volumes) volume.saved();
+      this.savingShards.clear();
+      this.saving = undefined;
+    });
+    return this.saving;
   }
 }

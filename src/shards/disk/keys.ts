@@ -8,8 +8,8 @@ export const prefixes = {
   data: 'd',
   /** Then a name: a part of a volume that is to be deleted. */
   garbage: 'g',
-  /** Then a sequence number: the records of one group commit. */
-  journal: 'j',
+  /** Alone: the generation of the journal that follows the last checkpoint. */
+  generation: 'j',
   /** Then a shard's id: its replica, as of the last checkpoint. */
   replica: 'r',
 } as const;

@@ -76,11 +76,11 @@ export class Volume {
     }
   }
 
-  /** The changes for a checkpoint. They stay readable from memory until `saved`. */
-  *save(): Generator<Change> {
+  /** Adds its changes to those of a checkpoint. They stay readable from memory until `saved`. */
+  save(changes: Change[]): void {
     this.saving = this.unsaved;
     this.unsaved = new Map();
-    for (const [key, value] of this.saving) yield [this.prefix + key, value ?? undefined];
+    this.saving.forEach((value, key) => void changes.push([this.prefix + key, value ?? undefined]));
   }
 
   saved(): void {

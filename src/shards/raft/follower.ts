@@ -19,6 +19,8 @@ export class Follower {
   /** While a snapshot is on its way, the index that the snapshot reaches. */
   snapshotIndex: number | undefined;
   private next: number;
+  /** Entries after this one are held back for now, to be sent in bulk. */
+  private offered: number;
   private round = 0;
   private unanswered = 0;
   private quietTicks = 0;
@@ -31,22 +33,29 @@ export class Follower {
   ) {
     this.watched = raft.context.peers.watch(peer);
     this.next = raft.log.lastIndex;
+    this.offered = raft.log.lastIndex;
   }
 
   /** Whether it is there, and its disk lacks at most the last moments of the log. */
   get isCaughtUp(): boolean {
     const { watched, match } = this;
     const isThere = watched.isAlive && watched.isReachable && this.epoch === watched.epoch;
-    return isThere && this.next > this.raft.commit && this.raft.leadership?.keepsUp(match) === true;
+    return isThere && !this.isBehind && this.raft.leadership?.keepsUp(match) === true;
   }
 
-  /** Sends whatever it has not been sent, as far as the window allows. */
-  sendEntries(): void {
-    const { log } = this.raft;
-    while (this.next <= log.lastIndex && this.unanswered < maxUnanswered && this.snapshotIndex === undefined) {
-      if (this.next <= log.base.index) return this.raft.owner.sendSnapshot(this);
-      if (!this.send(log.from(this.next, limits.pageBytes))) return;
-    }
+  /** The higher, the sooner it is expected to store an entry. */
+  get rank(): number {
+    return this.isVoter && this.watched.isReachable && !this.isBehind ? this.watched.rank : -1;
+  }
+
+  private get isBehind(): boolean {
+    return this.next <= Math.min(this.raft.commit, this.offered);
+  }
+
+  /** Lets it have the whole log. */
+  offer(): void {
+    this.offered = this.raft.log.lastIndex;
+    this.sendEntries();
   }
 
   /** An empty append: it carries the commit index, finds a gap, and renews the pledge. */
@@ -91,6 +100,14 @@ export class Follower {
     if (reached === undefined) return;
     this.rewind(reached);
     this.nudge();
+  }
+
+  private sendEntries(): void {
+    const { log } = this.raft;
+    while (this.next <= this.offered && this.unanswered < maxUnanswered && this.snapshotIndex === undefined) {
+      if (this.next <= log.base.index) return this.raft.owner.sendSnapshot(this);
+      if (!this.send(log.from(this.next, limits.pageBytes))) return;
+    }
   }
 
   private rewind(index: number): void {

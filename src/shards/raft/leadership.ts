@@ -106,7 +106,7 @@ export class Leadership {
     const index = raft.log.lastIndex + 1;
     raft.store(index, [{ term: raft.term, kind, data }]);
     if (kind !== EntryKind.write) this.changeIndex = index;
-    if (!this.flushing) raft.context.flushSoon(this);
+    if (!this.flushing) raft.context.dispatcher.add(this);
     this.flushing = true;
     return index;
   }
@@ -117,17 +117,28 @@ export class Leadership {
     this.adoptConfig();
   }
 
-  /** The leader's own write runs beside the followers'. */
-  flush(): void {
+  /** The leader's own write runs beside the followers'. False if some follower was left out for now. */
+  flush(toAll: boolean): boolean {
     const { raft } = this;
     this.flushing = false;
-    if (raft.leadership !== this) return;
+    if (raft.leadership !== this) return true;
     const { lastIndex } = raft.log;
-    for (const follower of this.followers) follower.sendEntries();
+    let isComplete = true;
+    this.raiseFloor();
+    raft.compact();
+    for (const follower of this.followers) {
+      if (toAll || !this.isSettled || this.isQuick(follower)) follower.offer();
+      else isComplete = false;
+    }
     raft.context.afterSync(() => {
       this.durableIndex = lastIndex;
       if (raft.leadership === this) this.advance();
     });
+    return isComplete;
+  }
+
+  offerToAll(): void {
+    if (this.raft.leadership === this) for (const follower of this.followers) follower.offer();
   }
 
   /** Gives up this term and stands for the next at once. */
@@ -144,7 +155,10 @@ export class Leadership {
   }
 
   onReply(reply: AppendReply, from: Peer): void {
-    this.followerOf(from)?.onReply(reply);
+    const follower = this.followerOf(from);
+    const isQuick = follower?.isVoter && reply.accepted && this.followersWith(reply.index) < this.majority - 1;
+    if (isQuick) follower.watched.rank = this.raft.context.dispatcher.nextRank();
+    follower?.onReply(reply);
     if (reply.accepted) this.advance();
   }
 
@@ -163,6 +177,13 @@ export class Leadership {
   followerOf(peer: Peer): Follower | undefined {
     for (const follower of this.followers) if (follower.peer.id === peer.id) return follower;
     return undefined;
+  }
+
+  /** Whether it is among the voters that were the first to store entries lately, and are enough for a majority. */
+  private isQuick(follower: Follower): boolean {
+    let ahead = 0;
+    for (const other of this.followers) if (other.rank > follower.rank) ahead++;
+    return follower.isVoter && ahead < this.majority - 1;
   }
 
   private adoptConfig(): void {
@@ -201,7 +222,11 @@ export class Leadership {
   }
 
   private countStored(index: number): number {
-    let count = this.durableIndex >= index ? 1 : 0;
+    return this.followersWith(index) + (this.durableIndex >= index ? 1 : 0);
+  }
+
+  private followersWith(index: number): number {
+    let count = 0;
     for (const { isVoter, match } of this.followers) if (isVoter && match >= index) count++;
     return count;
   }

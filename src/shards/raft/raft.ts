@@ -5,6 +5,7 @@ import type { Peers } from '../../peers/peers.ts';
 import type { Pledge } from '../../peers/support.ts';
 import type { Identity } from '../../rpc/hello.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
+import type { Dispatcher } from './dispatcher.ts';
 import { Election } from './election.ts';
 import { type Config, configIn, type Entry, EntryKind, isMember, noConfig, type Point, reaches } from './entries.ts';
 import type { Follower } from './follower.ts';
@@ -22,6 +23,7 @@ export interface RaftContext {
   readonly runtime: Runtime;
   readonly rpc: Pick<Rpc, 'notify'>;
   readonly peers: Peers;
+  readonly dispatcher: Dispatcher;
   /** A restarted node has forgotten its pledges, so it waits them out before it votes. */
   readonly mayVoteAt: number;
   /** False once the node is closing. */
@@ -29,8 +31,6 @@ export interface RaftContext {
   record(record: RaftRecord): void;
   /** Runs once everything recorded so far is on disk. */
   afterSync(run: () => void): void;
-  /** Calls `flush` once more entries have had a moment to gather. */
-  flushSoon(leadership: Leadership): void;
 }
 
 /** The shard that a group serves. */
@@ -166,6 +166,11 @@ export class Raft {
     }
   }
 
+  /** Done often, since an entry that is dropped young costs the garbage collector nothing. */
+  compact(): void {
+    this.log.compact(Math.min(this.floor, this.commit));
+  }
+
   resume(): void {
     if (this.commit >= this.committable) return;
     if (this.leadership) this.leadership.advance();
@@ -243,6 +248,7 @@ export class Raft {
     if (known < entries.length) this.store(prevIndex + known + 1, known === 0 ? entries : entries.slice(known));
     this.floor = floor;
     this.commitTo(Math.min(commit, prevIndex + entries.length));
+    this.compact();
     return true;
   }
 
