@@ -65,6 +65,7 @@ export interface ReplicaHome extends RaftContext {
   readonly tuning: Tuning;
   readonly newMachine: MachineFactory;
   readonly loanOffice: LoanOffice;
+  readonly held: ReadonlySet<Replica>;
   current(peer: Peer): Peer;
   applied(replica: Replica): void;
   /** Its leader, its members or its range changed. */
@@ -217,7 +218,8 @@ export class Replica implements RaftOwner, Leader {
       this.proposers.get(index)?.applied(result);
       this.proposers.delete(index);
     } else if (entry.kind === EntryKind.lending) state.isLending = decode(bool, entry.data);
-    else if (entry.kind !== EntryKind.opening) {
+    else if (entry.kind === EntryKind.opening) state.parent = undefined;
+    else {
       this.reshape(state, entry, index);
       home.reshaped(this);
     }
@@ -234,6 +236,15 @@ export class Replica implements RaftOwner, Leader {
       for (const proposer of proposers) proposer.failed(error);
     }
     this.home.reshaped(this);
+  }
+
+  /**
+   * Until a child has committed an entry, a member that lags may have the child's records only as part of this shard.
+   * A snapshot or a removal would take them away, and could leave them on one disk.
+   */
+  get hasUnopenedChild(): boolean {
+    for (const { state } of this.home.held) if (state?.parent === this.shard) return true;
+    return false;
   }
 
   sendSnapshot(follower: Follower): void {
@@ -261,7 +272,7 @@ export class Replica implements RaftOwner, Leader {
   private reshape(state: ShardState, { kind, data, term }: Entry, index: number): void {
     if (kind === EntryKind.split) {
       const { at, child, heir } = decode(split, data);
-      const right = state.split(at, { id: child, voters: this.raft.committedConfig.voters });
+      const right = state.split(at, this.shard, { id: child, voters: this.raft.committedConfig.voters });
       this.home.adopt(this, child, right, { index, term }, heir === this.home.self);
     } else if (kind === EntryKind.absorb) {
       const left = decode(estate, data);

@@ -38,6 +38,8 @@ export interface StoredState extends Range {
   readonly isFrozen: boolean;
   /** Whether a leader may have lent copies of its records. */
   readonly isLending: boolean;
+  /** The shard that it was split from, until it has committed an entry of its own. */
+  readonly parent: number | undefined;
   readonly epoch: number;
   readonly version: number;
   readonly time: number;
@@ -54,6 +56,7 @@ export const storedState: Codec<StoredState> = struct<StoredState>({
   right: optional(struct<RightLink>({ id: uint, voters: array(peer) })),
   isFrozen: bool,
   isLending: bool,
+  parent: optional(uint),
   epoch: uint,
   version: uint,
   time: uint,
@@ -76,7 +79,7 @@ export const estate: Codec<Estate> = struct<Estate>({
 });
 
 export function foundingState({ start, end }: Range, space = hashedSpace, first = 0): StoredState {
-  const chain = { space, first, right: undefined, isFrozen: false, isLending: false };
+  const chain = { space, first, right: undefined, isFrozen: false, isLending: false, parent: undefined };
   const sessions = { horizon: 0, sessions: [] };
   return { start, end, ...chain, epoch: 1, version: 0, time: 0, bytes: 0, sessions, machine: new Uint8Array(0) };
 }
@@ -90,6 +93,7 @@ export class ShardState implements ShardData {
   right: RightLink | undefined;
   isFrozen: boolean;
   isLending: boolean;
+  parent: number | undefined;
   /** Rises with every change of members or range. */
   epoch: number;
   version: number;
@@ -114,6 +118,7 @@ export class ShardState implements ShardData {
     this.right = stored.right;
     this.isFrozen = stored.isFrozen;
     this.isLending = stored.isLending;
+    this.parent = stored.parent;
     this.epoch = stored.epoch;
     this.version = stored.version;
     this.time = stored.time;
@@ -124,8 +129,8 @@ export class ShardState implements ShardData {
 
   /** Shares its sessions with this state, so encode or copy it at once. */
   save(forCopy: boolean): StoredState {
-    const { start, end, space, first, right, isFrozen, isLending, epoch, version, time, bytes } = this;
-    const fields = { start, end, space, first, right, isFrozen, isLending, epoch, version, time, bytes };
+    const { start, end, space, first, right, isFrozen, isLending, parent, epoch, version, time, bytes } = this;
+    const fields = { start, end, space, first, right, isFrozen, isLending, parent, epoch, version, time, bytes };
     return { ...fields, sessions: this.sessions.stored, machine: this.machine.save(forCopy) };
   }
 
@@ -168,10 +173,10 @@ export class ShardState implements ShardData {
   }
 
   /** Keeps the places before `at`, and gives the rest. */
-  split(at: string, link: RightLink): ShardState {
+  split(at: string, parent: number, link: RightLink): ShardState {
     this.epoch++;
     this.bytes = Math.ceil(this.bytes / 2);
-    const right = new ShardState({ ...this.save(true), start: at }, this.volume, this.newMachine);
+    const right = new ShardState({ ...this.save(true), start: at, parent }, this.volume, this.newMachine);
     this.end = at;
     if (this.space !== hashedSpace) this.right = link;
     return right;

@@ -68,10 +68,11 @@ export class SnapshotSender {
   }
 
   /** Gives the index that the follower has reached, if it has. */
-  private async send({ raft, state, shard }: Replica, follower: Follower): Promise<number | undefined> {
+  private async send(replica: Replica, follower: Follower): Promise<number | undefined> {
+    const { raft, state, shard } = replica;
     const { term, commit } = raft;
     const isWanted = (): boolean => raft.leadership?.followers.includes(follower) === true;
-    if (!state || !isWanted()) return undefined;
+    if (!state || !isWanted() || replica.hasUnopenedChild) return undefined;
     follower.snapshotIndex = commit;
     const transfer = ++this.transfers;
     let first: Uint8Array | undefined = encode(header, {

@@ -165,7 +165,7 @@ export class Placement {
     } else if (step.kind === 'add')
       leadership.reconfigure({ voters, learners: [peer], outgoing: step.replaces?.id ?? '' });
     else if (step.kind === 'promote') leadership.reconfigure({ ...config, voters: [...voters, peer], learners });
-    else leadership.reconfigure({ voters, learners, outgoing: '' });
+    else if (!replica.hasUnopenedChild) leadership.reconfigure({ voters, learners, outgoing: '' });
   }
 
   /** Tells both ends of a move. For balance, the target refuses unless it stays clearly below the source. */
