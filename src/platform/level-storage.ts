@@ -22,7 +22,7 @@ const durably = { sync: true };
 const maxFetchEntries = 4096;
 /** About two milliseconds' work, after which the host gets its event loop back. */
 const changesPerTurn = 1024;
-const cacheBytes = 40 * 2 ** 20;
+const cacheBytes = 48 * 2 ** 20;
 
 class LevelView implements StorageView {
   private readonly getOptions;

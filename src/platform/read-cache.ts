@@ -1,36 +1,86 @@
-/** About what an entry takes beyond its own bytes. */
-const entryOverheadBytes = 250;
+/** An entry is the length of its key in two bytes, that of its value in four, and then both. */
+const headBytes = 6;
+/** A key's hash picks a group of slots, each a hash and a position, that fills one line of the processor's cache. */
+const groupNumbers = 8;
+const bytesPerGroup = 384;
+/** It starts small, and grows by this factor each time that it fills. */
+const growth = 8;
+
+/** FNV-1a. Keys that collide only push each other out. */
+function hashOf(key: string): number {
+  let hash = 0x811c9dc5 | 0;
+  for (let at = 0; at < key.length; at++) hash = Math.imul(hash ^ key.charCodeAt(at), 0x01000193);
+  return (hash ^ (hash >>> 15)) & 0x3fffffff;
+}
 
 /**
- * Recently read values, within a number of bytes. It keeps two generations and drops the older one whole, so a hit
- * costs one lookup and no bookkeeping.
+ * Recently read values, in one ring of bytes where the newest overwrite the oldest. A `Map` of small buffers would
+ * hold a third as many, and have the host's garbage collector visit each. Keys hold only U+0000 to U+00FF.
  */
 export class ReadCache {
-  private recent = new Map<string, Uint8Array>();
-  private older = new Map<string, Uint8Array>();
-  private recentBytes = 0;
+  private ring = Buffer.alloc(0);
+  private slots = new Float64Array(0);
+  /** Positions count on past the end of the ring, so one that is a whole ring behind has been overwritten. */
+  private end = 0;
 
-  constructor(private readonly maxBytes: number) {}
+  constructor(private readonly maxBytes: number) {
+    this.resize(Math.floor(maxBytes / growth ** 2));
+  }
 
+  /** A copy. */
   get(key: string): Uint8Array | undefined {
-    const recent = this.recent.get(key);
-    if (recent) return recent;
-    const older = this.older.get(key);
-    if (older) this.set(key, older);
-    return older;
+    const { ring, slots } = this;
+    const hash = hashOf(key);
+    const slot = this.slotOf(hash);
+    const age = this.end - (slots[slot + 1] as number);
+    if (slots[slot] !== hash || age > ring.length) return undefined;
+    const start = ((slots[slot + 1] as number) % ring.length) + headBytes;
+    if (ring.readUInt16LE(start - headBytes) !== key.length) return undefined;
+    for (let at = 0; at < key.length; at++) if (ring[start + at] !== key.charCodeAt(at)) return undefined;
+    const value = Buffer.allocUnsafe(ring.readUInt32LE(start - 4));
+    ring.copy(value, 0, start + key.length, start + key.length + value.length);
+    if (age > 0.875 * ring.length) this.set(key, value);
+    return value;
   }
 
   set(key: string, value: Uint8Array): void {
-    this.recent.set(key, value);
-    this.recentBytes += key.length + value.length + entryOverheadBytes;
-    if (2 * this.recentBytes <= this.maxBytes) return;
-    this.older = this.recent;
-    this.recent = new Map();
-    this.recentBytes = 0;
+    const size = headBytes + key.length + value.length;
+    if (size > this.maxBytes / growth ** 2) return;
+    const room = this.ring.length - (this.end % this.ring.length);
+    if (size >= room && this.ring.length * growth <= this.maxBytes) this.resize(this.ring.length * growth);
+    else if (size > room) this.end += room;
+    const { ring, slots } = this;
+    const hash = hashOf(key);
+    const slot = this.slotOf(hash);
+    slots[slot] = hash;
+    slots[slot + 1] = this.end;
+    const start = ring.writeUInt32LE(value.length, ring.writeUInt16LE(key.length, this.end % ring.length));
+    ring.set(value, start + ring.write(key, start, 'latin1'));
+    this.end += size;
   }
 
   delete(key: string): void {
-    if (this.recent.size > 0) this.recent.delete(key);
-    if (this.older.size > 0) this.older.delete(key);
+    const hash = hashOf(key);
+    const slot = this.slotOf(hash);
+    if (this.slots[slot] === hash) this.slots[slot + 1] = 0;
+  }
+
+  /** The slot with this hash, or else the oldest of its group. */
+  private slotOf(hash: number): number {
+    const { slots } = this;
+    const first = (hash % (slots.length / groupNumbers)) * groupNumbers;
+    let oldest = first;
+    for (let slot = first; slot < first + groupNumbers; slot += 2) {
+      if (slots[slot] === hash) return slot;
+      if ((slots[slot + 1] as number) < (slots[oldest + 1] as number)) oldest = slot;
+    }
+    return oldest;
+  }
+
+  /** Starts empty: position 0 is then already overwritten. */
+  private resize(bytes: number): void {
+    this.ring = Buffer.allocUnsafeSlow(bytes);
+    this.slots = new Float64Array(Math.ceil(bytes / bytesPerGroup) * groupNumbers);
+    this.end = 2 * bytes;
   }
 }

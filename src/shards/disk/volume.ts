@@ -39,7 +39,7 @@ export class Volume {
   }
 
   get(key: string): Uint8Array | undefined {
-    let value = this.unsaved.get(key);
+    let value = this.unsaved.size > 0 ? this.unsaved.get(key) : undefined;
     if (value === undefined) value = this.saving?.get(key);
     return value === undefined ? this.storage.get(this.prefix + key) : (value ?? undefined);
   }
