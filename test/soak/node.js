@@ -8,7 +8,7 @@ const sampleEveryMs = 5000;
 // Written before the process goes on, so that a report is out even if a kill comes next.
 const report = (event, fields) => writeSync(1, `${JSON.stringify({ event, ...fields })}\n`);
 const now = () => Number(process.hrtime.bigint()) / 1e6;
-const complain = ({ err }, message) => err && report('complaint', { code: err.code, text: `${message}: ${err.stack}` });
+const complain = ({ err }, message) => err && report('complaint', { text: `${message}: ${err.code} ${err.stack}` });
 
 const handlers = {
   visit({ key, fence, node }, number) {

@@ -12,6 +12,8 @@ import { connect } from '../../src/index.ts';
 import { Member } from './member.ts';
 
 const factor = 5;
+/** The peak is measured only roughly, so more is offered. */
+const margin = 1.3;
 const leastShareOfPeak = 0.8;
 const clientCount = 4;
 const callersAtPeak = 256;
@@ -91,7 +93,7 @@ async function overload(request) {
     const peak = await load.peak();
     const seen = { down: 0, lost: 0, exit: 0 };
     for (const member of members) for (const event in seen) member.on(event, () => seen[event]++);
-    const rates = await load.offer(factor * peak);
+    const rates = await load.offer(margin * factor * peak);
     return { peak, ...rates, declaredDead: seen.down, ownershipsLost: seen.lost, crashes: seen.exit };
   } finally {
     await Promise.all([...members.map((member) => member.kill()), ...clients.map((client) => client.close())]);
@@ -103,7 +105,7 @@ for (const name of process.argv[2] ? [process.argv[2]] : Object.keys(requests)) 
   if (!Object.hasOwn(requests, name)) throw new Error(`Name one of ${Object.keys(requests).join(', ')}.`);
   const found = await overload(requests[name]);
   console.log(name, JSON.stringify(found));
-  const wasOffered = found.offered >= 0.9 * factor * found.peak;
+  const wasOffered = found.offered >= factor * Math.max(found.peak, found.answered);
   if (!wasOffered) console.log(`This process could not offer ${factor} times the peak, so the run proves nothing.`);
   if (!wasOffered || found.answered < leastShareOfPeak * found.peak || found.declaredDead + found.crashes > 0)
     process.exitCode = 1;

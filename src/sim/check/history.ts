@@ -43,6 +43,11 @@ export class History {
     return operation;
   }
 
+  /** The operations on one store, or those of one kind. */
+  of(store: string, kind?: string): Operation[] {
+    return this.operations.filter((one) => one.store === store && (kind ?? one.operation) === one.operation);
+  }
+
   get outcomes(): Record<string, number> {
     const count = (outcome: Outcome): number => this.operations.filter((one) => one.outcome === outcome).length;
     return {

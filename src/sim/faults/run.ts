@@ -12,6 +12,7 @@ import { type Conditions, drawConditions } from './conditions.ts';
 import { Dice } from './dice.ts';
 import { Nemesis, type Strike } from './nemesis.ts';
 import { Traffic } from './traffic.ts';
+import { drawWorkloads } from './workloads/registry.ts';
 
 export const faultsForMs = 20_000;
 /** From the end of the faults until every shard serves, and until the mesh is as good as new. */
@@ -71,7 +72,7 @@ class FaultRun {
       handlers,
       wereClocksTrue: (): boolean => !this.nemesis.timeline.some(({ fault }) => /clock|suspend/.test(fault)),
     };
-    this.traffic = new Traffic(context, (what) => this.violated(what), longestPauseMs);
+    this.traffic = new Traffic(drawWorkloads(context.dice), context, (what) => this.violated(what), longestPauseMs);
   }
 
   async run(): Promise<FaultReport> {
@@ -114,7 +115,7 @@ class FaultRun {
 
     await this.nemesis.run(faultsForMs, conditions.faultEveryMs, machines);
     this.servedAfterMs = await this.within(serveWithinMs, 'no recovery', () => unserved(cluster.running));
-    traffic.stop();
+    void traffic.stop();
     const restedAfterMs = await this.within(restWithinMs - this.servedAfterMs, 'no rest', () => this.unrest());
     this.restedAfterMs = this.servedAfterMs + restedAfterMs;
     const difference = await differingData(cluster.running);

@@ -1,22 +1,23 @@
 import type { MeshClient } from '../../node/mesh-client.ts';
-import { drawWorkloads } from './workloads/registry.ts';
-import type { Caller, Workload, WorkloadContext } from './workloads/workload.ts';
+import type { Caller, Workload, WorkloadContext, WorkloadFactory } from './workloads/workload.ts';
 
 /** A caller goes on while some of its calls hang, so that one shard that is down does not idle the others. */
 const maxCallsAtOnce = 4;
 
-/** Runs some of the workloads through nodes and clients. */
+/** Runs workloads through nodes and clients. */
 export class Traffic {
   private readonly workloads: Workload[];
+  private readonly steps = new Set<Promise<unknown>>();
   private isStopped = false;
 
   constructor(
+    workloads: readonly WorkloadFactory[],
     private readonly context: WorkloadContext,
     private readonly violated: (what: string) => void,
     /** Between two calls of one caller. */
     private readonly longestPauseMs: number,
   ) {
-    this.workloads = drawWorkloads(context.dice).map((create) => create(context));
+    this.workloads = workloads.map((create) => create(context));
   }
 
   /** It runs on the caller's own clock, and so pauses and dies with it. No workload slows another down. */
@@ -28,17 +29,20 @@ export class Traffic {
         client.runtime.tasks.after(this.context.dice.scale(2, this.longestPauseMs), next);
         if (running >= maxCallsAtOnce) return;
         running++;
-        workload
+        const step: Promise<unknown> = workload
           .step({ process, client })
           .catch((error: Error) => this.violated(`unexpected error: ${error.stack}`))
-          .finally(() => running--);
+          .finally(() => this.steps.delete(step) && running--);
+        this.steps.add(step);
       };
       next();
     }
   }
 
-  stop(): void {
+  /** Resolves once the running steps have ended, which is never if a caller has crashed. */
+  stop(): Promise<unknown> {
     this.isStopped = true;
+    return Promise.all(this.steps);
   }
 
   async finish(callers: readonly Caller[]): Promise<void> {
@@ -47,6 +51,10 @@ export class Traffic {
     await Promise.all(callers.flatMap((caller) => this.workloads.map((workload) => workload.finish(caller))));
     const failed = operations.slice(before).find(({ outcome }) => outcome === 'failed' || outcome === 'unknown');
     if (failed) this.violated(`failure after recovery: ${JSON.stringify(failed)}`);
+  }
+
+  async tidy(caller: Caller): Promise<void> {
+    await Promise.all(this.workloads.map((workload) => workload.tidy(caller)));
   }
 
   check(): string[] {

@@ -36,8 +36,12 @@ class Broadcasts implements Workload {
     return [...this.subscribers.complaints, ...checkSubscribers(this.subscribers.all, this.sent)];
   }
 
+  tidy(): Promise<void> {
+    return this.subscribers.close();
+  }
+
   private get sent(): Operation[] {
-    return this.context.history.operations.filter(({ operation }) => operation === 'broadcast');
+    return this.context.history.of(name, 'broadcast');
   }
 
   private send({ process, client }: Caller, key: string, wait: WaitOptions): Promise<unknown> {

@@ -35,11 +35,13 @@ const mix = [
 class Counters implements Workload {
   private readonly lanes = [0, 1].map((index) => ({ key: `counter/${index}`, undecided: 0 }));
   private readonly keys = this.lanes.map(({ key }) => key);
-  private fence = 1;
+  private fence: number;
   private readonly open: Opener<number>;
 
   constructor(private readonly context: WorkloadContext) {
     this.open = drawStore(context, name);
+    // A fence outlives its record, so these start above any that an earlier workload has left.
+    this.fence = 1 + Math.floor(context.history.now());
   }
 
   async step(caller: Caller): Promise<void> {
@@ -69,8 +71,11 @@ class Counters implements Workload {
 
   check(): string[] {
     const { history, wereClocksTrue } = this.context;
-    const own = history.operations.filter(({ store }) => store === name);
-    return checkCounters(own, wereClocksTrue?.() ?? true);
+    return checkCounters(history.of(name), wereClocksTrue());
+  }
+
+  tidy({ client }: Caller): Promise<void> {
+    return this.open(client).clear();
   }
 
   private async record(

@@ -17,8 +17,8 @@ interface Content {
   readonly bytes: Buffer;
 }
 
-function contentOf(size: number): Content {
-  const bytes = Buffer.alloc(size, `the file of ${size} bytes. `);
+function contentOf(size: number, salt: string): Content {
+  const bytes = Buffer.alloc(size, `${salt}: the file of ${size} bytes. `);
   const starts = Array.from({ length: Math.ceil(size / chunkBytes) }, (_, index) => index * chunkBytes);
   return {
     bytes,
@@ -34,9 +34,11 @@ const endOf = ({ outcome, return: at }: Operation): number =>
 
 /** Adds, removes and reads of a few files, which race each other and repair. */
 class FileTraffic implements Workload {
-  private readonly contents = sizes.map(contentOf);
+  private readonly contents: Content[];
 
-  constructor(private readonly context: WorkloadContext) {}
+  constructor(private readonly context: WorkloadContext) {
+    this.contents = sizes.map((size) => contentOf(size, context.dice.hex(8)));
+  }
 
   async step(caller: Caller): Promise<void> {
     const { dice } = this.context;
@@ -64,7 +66,7 @@ class FileTraffic implements Workload {
   }
 
   check(): string[] {
-    return this.operations().flatMap((seen) => {
+    return this.context.history.of(store).flatMap((seen) => {
       if (seen.outcome !== 'ok' || seen.operation === 'add') return [];
       const isWrong = seen.result
         ? this.mustBe('remove', 'add', seen.key, seen.call, endOf(seen))
@@ -73,19 +75,19 @@ class FileTraffic implements Workload {
     });
   }
 
+  async tidy({ client }: Caller): Promise<void> {
+    for (const { id } of this.contents) await client.files.remove(id);
+  }
+
   /** Whether one `done` ended before `from`, and no `undone` can have taken effect between its call and `to`. */
   private mustBe(done: string, undone: string, id: string, from: number, to: number, except?: Operation): boolean {
-    const all = this.operations().filter((one) => one.key === id && one !== except);
+    const all = this.context.history.of(store).filter((one) => one.key === id && one !== except);
     const undoings = all.filter(({ operation, call }) => operation === undone && call <= to);
     const lastUndone = Math.max(
       Number.NEGATIVE_INFINITY,
       ...undoings.filter(({ outcome }) => outcome !== 'failed').map(endOf),
     );
     return all.some((one) => one.operation === done && endOf(one) < from && one.call > lastUndone);
-  }
-
-  private operations(): Operation[] {
-    return this.context.history.operations.filter((operation) => operation.store === store);
   }
 
   private read(caller: Caller, { id, bytes }: Content, wait: WaitOptions): Promise<void> {

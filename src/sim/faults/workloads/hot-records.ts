@@ -43,7 +43,11 @@ class HotRecords implements Workload {
   }
 
   check(): string[] {
-    return checkRecords(this.context.history.operations.filter(({ store }) => store === name));
+    return checkRecords(this.context.history.of(name));
+  }
+
+  tidy({ client }: Caller): Promise<void> {
+    return this.open(client).clear();
   }
 
   private get(caller: Caller, key: string, timeoutMs?: number): Promise<void> {

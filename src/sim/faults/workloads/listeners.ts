@@ -9,7 +9,7 @@ const maxForEachCaller = 2;
 export class Listeners<Item, Wish> {
   readonly all: Listener<Item, Wish>[] = [];
   readonly complaints: string[] = [];
-  private readonly open = new WeakMap<Caller['client'], Map<Listener<Item, Wish>, Stream<Item>>>();
+  private readonly open = new Map<Caller['client'], Map<Listener<Item, Wish>, Stream<Item>>>();
   private isFinishing = false;
 
   constructor(
@@ -52,6 +52,10 @@ export class Listeners<Item, Wish> {
       [...(this.open.get(caller.client)?.keys() ?? []), fresh].map((one) => one && owed(one)).find(Boolean);
     if (await comesTrue(caller, () => !waiting())) return;
     this.complaints.push(`undelivered: ${caller.process} never heard of ${JSON.stringify(waiting())}`);
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([...this.open.values()].flatMap((streams) => [...streams.values()].map((one) => one.close())));
   }
 
   private async consume({ client }: Caller, { items }: Listener<Item, Wish>, stream: Stream<Item>): Promise<void> {

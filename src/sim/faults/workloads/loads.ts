@@ -54,6 +54,10 @@ class Loads implements Workload {
     return [...this.complaints.slice(0, 1), ...(loads > 1 ? [`unshared load: one key was loaded ${loads} times`] : [])];
   }
 
+  tidy({ client }: Caller): Promise<void> {
+    return this.open(client).clear();
+  }
+
   private async getOrLoad(caller: Caller, source: Source, loadMs: number, options: LoadOptions): Promise<void> {
     const { process, client } = caller;
     const { key, invalidated } = source;

@@ -20,7 +20,7 @@ class Owners implements Workload {
   private calls = 0;
 
   constructor(private readonly context: WorkloadContext) {
-    if (context.handlers) context.handlers.visit = (call: Call, number: number) => this.visit(call, number);
+    context.handlers.visit = (call: Call, number: number) => this.visit(call, number);
   }
 
   step(caller: Caller): Promise<void> {
@@ -44,9 +44,11 @@ class Owners implements Workload {
   }
 
   check(): string[] {
-    const calls = this.context.history.operations.filter(({ operation }) => operation === 'call');
+    const calls = this.context.history.of(name, 'call');
     return [...this.complaints, ...checkCalls(calls, this.runs), ...checkOwners(this.sightings, this.spells)];
   }
+
+  async tidy(): Promise<void> {}
 
   private async lookup({ process, client }: Caller, key: string, wait: WaitOptions): Promise<void> {
     const asked = { process, store: name, operation: 'lookup', key };
@@ -56,7 +58,6 @@ class Owners implements Workload {
   }
 
   private async call({ process, client }: Caller, key: string, wait: WaitOptions): Promise<void> {
-    if (!this.context.handlers) return;
     const value = ++this.calls;
     const asked = { process, store: name, operation: 'call', key, value };
     await this.context.history.record(asked, () => client.call(key, 'visit', value, wait));

@@ -13,7 +13,7 @@ export class Records implements Workload {
   private readonly hotKeys: string[];
   private readonly versions = new Map<string, number>();
   private coldKeys = 0;
-  private values = 0;
+  protected values = 0;
 
   constructor(
     protected readonly context: WorkloadContext,
@@ -41,7 +41,11 @@ export class Records implements Workload {
   }
 
   check(): string[] {
-    return checkRecords(this.context.history.operations.filter(({ store }) => store === this.name));
+    return checkRecords(this.context.history.of(this.name));
+  }
+
+  tidy(caller: Caller): Promise<void> {
+    return this.open(caller).clear();
   }
 
   protected open({ client }: Caller): Store<string> {

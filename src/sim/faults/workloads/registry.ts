@@ -10,15 +10,20 @@ import { recordsWorkload } from './records.ts';
 import { watchesWorkload } from './watches.ts';
 import type { WorkloadFactory } from './workload.ts';
 
-const others = [
+const features = [
   broadcastsWorkload,
   countersWorkload,
   filesWorkload,
   hotRecordsWorkload,
   loadsWorkload,
-  ownersWorkload,
   watchesWorkload,
 ];
+
+/** Those that need nothing but a client, and so run against real processes too. */
+export const portableWorkloads: readonly WorkloadFactory[] = [...features, orderedWorkload, recordsWorkload];
+
+/** A stale copy can show only in the second after a failover, so the hot records come up three times as often. */
+const others = [...features, ownersWorkload, hotRecordsWorkload, hotRecordsWorkload];
 const othersInOneRun = 2;
 
 /** A few for each run, which keeps it cheap. The records are always there, since they make the shards split. */

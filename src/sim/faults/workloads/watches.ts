@@ -46,8 +46,13 @@ class Watches implements Workload {
     return [...this.watchers.complaints, ...checkWatchers(this.watchers.all, this.puts)];
   }
 
+  async tidy({ client }: Caller): Promise<void> {
+    await this.watchers.close();
+    await this.open(client).clear();
+  }
+
   private get puts(): Operation[] {
-    return this.context.history.operations.filter(({ store, operation }) => store === name && operation === 'put');
+    return this.context.history.of(name, 'put');
   }
 
   private put({ process, client }: Caller, key: string, options: PutOptions): Promise<unknown> {

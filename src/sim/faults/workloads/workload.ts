@@ -11,10 +11,10 @@ export interface WorkloadContext {
   readonly dice: Dice;
   /** About how large a value should be. Shards split at a few times this. */
   readonly valueBytes: number;
-  /** Those of every node, for a workload to add its own to. Missing where the nodes are other processes. */
-  readonly handlers?: Record<string, Handlers[string]>;
-  /** Whether no clock has been set, stopped or skewed. Taken to be so if missing. */
-  readonly wereClocksTrue?: () => boolean;
+  /** Those of every node, for a workload to add its own to. */
+  readonly handlers: Record<string, Handlers[string]>;
+  /** Whether no clock has been set, stopped or skewed. */
+  wereClocksTrue(): boolean;
 }
 
 /** A node or a client, under the name that the history knows it by. */
@@ -23,7 +23,7 @@ export interface Caller {
   readonly client: MeshClient;
 }
 
-/** Operations and their checks. It uses only the public API, so it runs against real processes too. */
+/** Operations and their checks. */
 export interface Workload {
   /** Does one thing. Many run at once, and one whose node crashes never ends. Throwing is a violation. */
   step(caller: Caller): Promise<void>;
@@ -31,16 +31,18 @@ export interface Workload {
   finish(caller: Caller): Promise<void>;
   /** The violations, each as `kind: detail`. */
   check(): string[];
+  /** Removes what it left in the mesh, so that another of its kind can follow. */
+  tidy(caller: Caller): Promise<void>;
 }
 
 export type WorkloadFactory = (context: WorkloadContext) => Workload;
 
 export type Opener<T> = (client: MeshClient) => Store<T>;
 
-/** Opens the name as a hashed store in some runs, and as an ordered collection in the others. */
+/** Opens a hashed store in some runs, and an ordered collection in the others. A name keeps its kind, so each has its own. */
 export function drawStore<T>({ dice }: WorkloadContext, name: string): Opener<T> {
   const kind = dice.pick(['store', 'ordered'] as const);
-  return (client) => client[kind]<T>(name);
+  return (client) => client[kind]<T>(`${name}-${kind}`);
 }
 
 /** Whether it does so within the time that a call on a recovered mesh is given. */
