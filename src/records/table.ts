@@ -105,6 +105,11 @@ export class Table {
     return this.router ? (read(this.router, options) as Promise<ScanPage>) : this.opened(false, options, read);
   }
 
+  /** False while the name is unused, or has not been asked about. */
+  get hasKind(): boolean {
+    return this.router !== undefined;
+  }
+
   /** After `prepare`, or a write. An unused hashed name already has its shards. */
   get askedRouter(): Router {
     return this.router ?? this.access.router;

@@ -8,8 +8,18 @@ import type { Table } from './table.ts';
 import type { Change, Stream, WatchOptions } from './types.ts';
 import { decodeValue } from './values.ts';
 
+const kindEveryMs = 1000;
+
 export function onlyPlace(place: string): Range {
   return { start: place, end: `${place}\0` };
+}
+
+/** An unused name may yet become an ordered collection, of which a hashed watch would never hear. */
+async function checkKind(table: Table, follower: Follower): Promise<void> {
+  while (!table.hasKind && !follower.isClosed) {
+    await table.prepare(follower.untilClosed);
+    await table.access.runtime.tasks.sleep(kindEveryMs);
+  }
 }
 
 export async function watch<T>(table: Table, options: WatchOptions | undefined): Promise<Stream<Change<T>>> {
@@ -23,6 +33,7 @@ export async function watch<T>(table: Table, options: WatchOptions | undefined):
   await table.prepare(options);
   const follower = new Follower(table, prefix, signal);
   const cursors = await follower.open(ranges, options);
+  if (!table.hasKind) void checkKind(table, follower).catch((error) => follower.fail(error));
 
   /** Existing entries that are newer than their cursor, whose older changes must not follow them. */
   const ahead = new Map<string, number>();

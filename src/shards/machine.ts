@@ -47,6 +47,8 @@ export interface Leader {
 /** Gives one shard's writes their meaning. Every replica runs it, so its outcomes may depend on the log alone. */
 export interface Machine {
   apply(shard: ShardData, place: string, command: Uint8Array): Outcome;
+  /** Asked before a command enters the log, where one that cannot be read would stop every replica for good. */
+  understands(command: Uint8Array): boolean;
   /** Asked at the leader of an empty bucket. False while someone still needs what only this machine remembers. */
   readonly mayRetire: boolean;
   /** Every key whose record the command may change. Copies of them are recalled before it is proposed. */

@@ -13,6 +13,7 @@ import {
   type WriteRequest,
   writeMethod,
 } from './routing/protocol.ts';
+import { noTicket } from './sessions.ts';
 
 /** Bytes of writes that this node has taken as leader and not yet committed. */
 const maxUncommittedBytes = 64 * 2 ** 20;
@@ -57,6 +58,9 @@ export class ShardService {
     if (!replica || !state || !leadership?.takesEntries) return this.redirect(request);
     if (this.uncommittedBytes > maxUncommittedBytes || this.host.journal.isBacklogged) {
       throw new WeftnetError('OVERLOADED', 'Writes arrive faster than the disks take them. Send fewer at once.');
+    }
+    if (request.session === noTicket.session || !state.machine.understands(request.command)) {
+      throw new WeftnetError('INVALID_ARGUMENT', 'This node cannot read the write. Is its Weftnet older than yours?');
     }
     if (state.space !== hashedSpace) this.onBucketRequest(replica, request.place);
     const { time } = leadership;

@@ -144,6 +144,13 @@ test('of first writes that race, those of one kind all win and the rest all fail
   }
 });
 
+test('a hashed watch of an unused name is told when the name becomes ordered', async () => {
+  const mesh = await simulate({ nodes: 1, seed: 5, tuning: tiny });
+  const changes = await mesh.run(mesh.node(0).store('new').watch());
+  await mesh.run(mesh.node(0).ordered('new').put('a', 1));
+  await expect(mesh.run(changes.next())).rejects.toMatchObject({ code: 'WRONG_KIND' });
+});
+
 test('bounds on a hashed store, and a limit on clear, are refused before anything is deleted', async () => {
   const mesh = await simulate({ nodes: 1, seed: 5, tuning: tiny });
   const [hashed, ordered] = [mesh.node(0).store('hashed'), mesh.node(0).ordered('ordered')];

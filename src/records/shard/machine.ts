@@ -39,6 +39,14 @@ export class RecordMachine implements Machine {
     this.memory.absorb(new RecordMemory(saved), retired, version);
   }
 
+  understands(encoded: Uint8Array): boolean {
+    try {
+      return decode(command, encoded) !== undefined;
+    } catch {
+      return false;
+    }
+  }
+
   keysOf(place: string, encoded: Uint8Array): string[] {
     const write = decode(command, encoded);
     if (write.kind === 'purge') return write.places.map((one) => keyOf(write.table, one));
