@@ -132,3 +132,14 @@ test('an entry follows the round trips as they change', async () => {
   expect(entry()).toHaveLength(3);
   expect(entry()).not.toContain(nearest);
 });
+
+test('at rest among equally near nodes, each keeps few links and the first nodes are no hubs', async () => {
+  const overlay = new SimulatedTapestry(new World({ seed: 4 }));
+  await overlay.growTo(64);
+  await overlay.world.runFor(90_000);
+  const links = overlay.members.map(({ tapestry }) => tapestry.rpc.connected().length);
+  // A map has about 19 primaries here, and 40 nodes.
+  expect(links.reduce((sum, count) => sum + count) / links.length).toBeLessThan(30);
+  // Only a node that is alone in ending with its digit must be known to all.
+  expect(links.filter((count) => count > 45)).toHaveLength(1);
+});

@@ -29,6 +29,8 @@ export class Neighbourhood {
   onRestart: (id: string) => void = () => {};
   /** Called when a neighbour that was given up answers again, and has not restarted meanwhile. */
   onReunion: () => void = () => {};
+  /** Called with the id of a neighbour that has just been evicted. */
+  onLoss: (id: string) => void = () => {};
   private readonly lost = new QuickLRU<string, Lost>({
     maxSize: rememberedNodes,
   });
@@ -85,6 +87,7 @@ export class Neighbourhood {
     const { life = neighbour && this.lives.get(neighbour), since = now } = this.lost.peek(peer.id) ?? {};
     this.lost.set(peer.id, { peer, life, since, failedAt: now });
     this.map.evict(peer.id);
+    if (neighbour) this.onLoss(peer.id);
   }
 
   hasJustFailed(id: string): boolean {

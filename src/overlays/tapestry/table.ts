@@ -1,4 +1,4 @@
-import type { Peer } from '../../core/ids.ts';
+import { distance, type Peer, positionOf, ringSize } from '../../core/ids.ts';
 import { digitAt, sharedSuffix } from './digits.ts';
 
 /** The nearest node and two backups. */
@@ -45,7 +45,12 @@ export class NeighbourMap {
 
   /** Those that share `level` digits or more with this node, nearest first. */
   nearestFrom(level: number): Neighbour[] {
-    return this.levels.slice(level).flat(2).sort(byDistance);
+    return this.levels.slice(level).flat(2).sort(this.byNearness);
+  }
+
+  /** The first of each entry, to which messages go. */
+  primaries(): Neighbour[] {
+    return this.levels.flat().flatMap((entry) => entry.slice(0, 1));
   }
 
   entry(level: number, digit: number): readonly Neighbour[] {
@@ -60,6 +65,13 @@ export class NeighbourMap {
 
   hasRoomFor(id: string): boolean {
     return this.entryFor(id).length < entrySize;
+  }
+
+  /** Whether a node is worth timing: it cannot beat a primary that is as near as any neighbour, and nearer on the ring. */
+  mayPrefer(peer: Peer): boolean {
+    const [primary] = this.entryFor(peer.id);
+    if (!primary || ringGap(this.self, peer) < ringGap(this.self, primary.peer)) return true;
+    return this.all().some((other) => bandOf(other) < bandOf(primary));
   }
 
   /** For each level, a bit for each digit whose entry is not a hole. */
@@ -80,7 +92,7 @@ export class NeighbourMap {
     const { id } = offered.peer;
     if (id === this.self.id) return;
     const others = this.entryFor(id).filter(({ peer }) => peer.id !== id);
-    const ranked = [...others, offered].sort(byDistance);
+    const ranked = [...others, offered].sort(this.byNearness);
     this.replaceEntry(
       id,
       ranked.filter(({ isPinned }, rank) => rank < entrySize || isPinned),
@@ -117,6 +129,13 @@ export class NeighbourMap {
     );
   }
 
+  /**
+   * Of nodes that are about as near, as all are in one data centre, the nearest on the ring comes first. That choice
+   * is mutual, often has a link already, and differs from node to node, so that no node is everybody's neighbour.
+   */
+  private readonly byNearness = (a: Neighbour, b: Neighbour): number =>
+    bandOf(a) - bandOf(b) || ringGap(this.self, a.peer) - ringGap(this.self, b.peer);
+
   /** Nothing if this node's own digit comes first. */
   private firstFilled(level: number, wanted: number): Hop | undefined {
     const own = digitAt(this.self.id, level) % this.base;
@@ -139,6 +158,12 @@ export class NeighbourMap {
   }
 }
 
-function byDistance(a: Neighbour, b: Neighbour): number {
-  return a.roundTripMs - b.roundTripMs;
+/** The first band of round trips is 1 ms wide, and each next one a tenth wider. */
+function bandOf({ roundTripMs }: Neighbour): number {
+  return Math.floor(Math.log1p(roundTripMs / 10) / Math.log(1.1));
+}
+
+export function ringGap(a: Peer, b: Peer): number {
+  const clockwise = distance(positionOf(a.id), positionOf(b.id));
+  return Math.min(clockwise, ringSize - clockwise);
 }

@@ -48,8 +48,9 @@ export class Tapestry {
     this.publisher = new Publisher(runtime, self, this.courier, republishMs);
     this.locator = new Locator(runtime.tasks, this.map, this.neighbourhood, this.pointers);
     this.neighbourhood.onRestart = (id) => this.courier.followSoon(id);
+    this.neighbourhood.onLoss = (id) => this.refresher.checkEntryOf(id);
     // The failure detector is quicker than the next round, but a suspect is still asked before it is evicted.
-    peers.onDown((peer) => this.map.get(peer.id) && this.refresher.hurry());
+    peers.onDown(({ id }) => this.map.get(id) && this.refresher.checkEntryOf(id));
     runtime.tasks.every(republishMs / 2, () => this.courier.follow());
 
     this.serve(messages.greet, (greeting, from) => {

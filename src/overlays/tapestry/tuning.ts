@@ -3,7 +3,7 @@ export interface TapestryTuning {
   readonly base: number;
   /** On this many first hops, publishing also leaves pointers beside the way. */
   readonly asideHops: number;
-  /** The pause between greetings to each neighbour while nothing changes, which bounds how long a crash goes unseen. */
+  /** The pause between greetings to each primary while nothing changes, which bounds how long a crash goes unseen. */
   readonly refreshMs: number;
   /** A pointer lasts two and a half times this, so it survives one republishing that is lost. */
   readonly republishMs: number;
