@@ -14,7 +14,7 @@ async function library(): Promise<void> {
     'chunks/program': 'src/cli/program.ts',
     'chunks/node-process': 'src/cli/demo/node-process.ts',
   };
-  const chunks = { splitting: true, chunkNames: 'chunks/[name]-[hash]' };
+  const chunks = { sourcemap: true, sourcesContent: false, splitting: true, chunkNames: 'chunks/[name]-[hash]' };
   await build({ ...forNode, ...chunks, entryPoints, format: 'esm', packages: 'external', outdir: 'dist' });
 }
 

@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from 'commander';
+import { secondsSince } from './output.ts';
 
 const prefixes = ['', 'k', 'M', 'G', 'T'];
 
@@ -27,6 +28,6 @@ export function transferText(doneBytes: number, totalBytes: number | undefined, 
 
 /** Such as "268 MB in 1.2 s, 223 MB/s". */
 export function transferredText(bytes: number, startMs: number): string {
-  const seconds = (performance.now() - startMs) / 1000;
-  return `${sizeText(bytes)} in ${seconds.toFixed(seconds < 1 ? 2 : 1)} s, ${sizeText(bytes / seconds)}/s`;
+  const bytesPerSecond = (1000 * bytes) / (performance.now() - startMs);
+  return `${sizeText(bytes)} in ${secondsSince(startMs)}, ${sizeText(bytesPerSecond)}/s`;
 }

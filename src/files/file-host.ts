@@ -8,12 +8,13 @@ import { Copies } from './holding/copies.ts';
 import { Server } from './holding/server.ts';
 import { FileSpecialist } from './holding/specialist.ts';
 import { Uploads } from './holding/uploads.ts';
-import { chunkCount, isFileId, keyOfFile } from './manifest.ts';
+import { isFileId, keyOfFile } from './manifest.ts';
 import * as messages from './messages.ts';
 import { Auditor } from './repair/auditor.ts';
 import { drainCopies } from './repair/drain.ts';
 import { Keeper, pollMs } from './repair/keeper.ts';
 import { type RepairContext, Replicator } from './repair/replicator.ts';
+import { Scrubber } from './repair/scrubber.ts';
 import { shortFiles } from './report.ts';
 
 /** Long enough for whoever asked for the copy to finish, which is cheaper than joining in. */
@@ -30,6 +31,7 @@ export class FileHost {
   readonly copies: Copies;
   private readonly keeper: Keeper;
   private readonly auditor: Auditor;
+  private readonly scrubber: Scrubber;
   private readonly server: Server;
   private readonly specialist: FileSpecialist;
   private readonly uploads: Uploads;
@@ -44,13 +46,15 @@ export class FileHost {
   ) {
     const { runtime } = context;
     this.copies = new Copies(runtime.clock, fileSystem, folder, quotaBytes, () => overlay.profile, {
-      added: ({ id, kind }) => {
-        this.auditor.track(id, kind === 'pinned');
-        this.setPublished(id, true);
+      added: (copy) => {
+        this.auditor.track(copy.id, copy.kind === 'pinned');
+        this.scrubber.track(copy);
+        this.setPublished(copy.id, true);
       },
-      deleted: ({ id }) => {
-        this.auditor.forget(id);
-        this.setPublished(id, false);
+      deleted: (copy) => {
+        this.auditor.forget(copy.id);
+        this.scrubber.forget(copy);
+        this.setPublished(copy.id, false);
       },
       damaged: ({ id }) => {
         runtime.logger.warn({ file: id }, 'A copy of a file is damaged, and will be mended from others');
@@ -61,10 +65,8 @@ export class FileHost {
     this.server = new Server(context, this.copies);
     this.specialist = new FileSpecialist(context, overlay, this.copies, this.server);
     this.uploads = new Uploads(runtime, this.copies, this.keeper, neighbours);
-    this.auditor = new Auditor(context, this.copies, this.keeper, (id) => {
-      const chunks = chunkCount(this.copies.get(id)?.size ?? 0);
-      return this.server.inspect(id, Math.floor(runtime.random.fraction() * chunks));
-    });
+    this.auditor = new Auditor(context, this.copies, this.keeper);
+    this.scrubber = new Scrubber(runtime);
   }
 
   async start(): Promise<void> {
@@ -94,6 +96,7 @@ export class FileHost {
     // This node may be the one that was cut off, and have missed a removal.
     this.tapestry.onReunion(() => auditor.reviewAll());
     auditor.start();
+    this.scrubber.start();
   }
 
   membersChanged(): void {

@@ -1,5 +1,6 @@
 // JSON has no bytes and no dates, so the CLI and HTTP write them as {"$bytes":"<base64>"} and {"$date":"<ISO>"}.
 // Data that already looks like one of these gains a `$` on the way out and loses it on the way in.
+import { hash } from 'node:crypto';
 import { invalid } from './option-rules.ts';
 
 /**
@@ -61,7 +62,22 @@ function settleLongNumbers(json: string, longNumbers: LongNumbers | undefined): 
 }
 
 export function toJson(value: unknown, indent?: number): string {
-  return JSON.stringify(value, addTags, indent);
+  let hasNegativeZero = false;
+  const write = (negativeZero: unknown): string =>
+    JSON.stringify(
+      value,
+      function (this: Record<string, unknown>, key, plain) {
+        if (!Object.is(plain, -0)) return addTags.call(this, key);
+        hasNegativeZero = true;
+        return negativeZero;
+      },
+      indent,
+    );
+  const json = write(0);
+  if (!hasNegativeZero) return json;
+  // JSON has -0, but `stringify` drops its sign. A text's own hash is a placeholder that the text cannot hold.
+  const placeholder = hash('sha256', json, 'hex');
+  return write(placeholder).replaceAll(`"${placeholder}"`, '-0');
 }
 
 export function fromJson(json: string, longNumbers?: LongNumbers): unknown {

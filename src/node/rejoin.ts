@@ -31,6 +31,10 @@ export async function meetAgain(tasks: Tasks, rpc: Rpc, seeds: Seeds, { fields }
   return members;
 }
 
+export function neighboursToKeep(addresses: readonly string[]): string[] {
+  return [...new Set(addresses)].slice(0, rememberedNeighbours);
+}
+
 /** Keeps a few neighbours' addresses on disk, so that a restart finds the mesh even without seeds. */
 export function rememberNeighbours(tasks: Tasks, chord: Chord, record: NodeRecord): void {
   let isDue = false;
@@ -41,7 +45,7 @@ export function rememberNeighbours(tasks: Tasks, chord: Chord, record: NodeRecor
       isDue = false;
       const present = chord.neighbours().successors.map(({ address }) => address);
       // Those that have gone stay on the list, since the whole mesh may be stopping one node at a time.
-      const neighbours = [...new Set([...present, ...record.fields.neighbours])].slice(0, rememberedNeighbours);
+      const neighbours = neighboursToKeep([...present, ...record.fields.neighbours]);
       return neighbours.join() === record.fields.neighbours.join() ? undefined : record.save({ neighbours });
     });
   });

@@ -20,7 +20,7 @@ import { MeshNode } from './mesh-node.ts';
 import { NodeRecord } from './node-record.ts';
 import { Era } from './operations/era.ts';
 import { serveOperations } from './operations/serve.ts';
-import { meetAgain, rememberNeighbours } from './rejoin.ts';
+import { meetAgain, neighboursToKeep, rememberNeighbours } from './rejoin.ts';
 import { Seeds } from './seeds.ts';
 import type { NodePorts, NodeSettings } from './settings.ts';
 import { specializationOf } from './specialization.ts';
@@ -56,7 +56,7 @@ export function startNode(
     await host.load();
     // One write makes it a member and gives it a founder's shards, so that a crash leaves it with both or neither.
     if (founders.length > 0) host.found(founders, mesh.shards);
-    const neighbours = [...new Set([...record.fields.neighbours, ...met.map(({ address }) => address)])].slice(0, 8);
+    const neighbours = neighboursToKeep([...record.fields.neighbours, ...met.map(({ address }) => address)]);
     host.journal.set(...record.change({ mesh, address: rpc.self.address, neighbours, accepted: undefined }));
     await host.journal.checkpoint();
     settings.onLoaded?.(host);

@@ -46,6 +46,7 @@ export class Caller {
   call(key: string, handler: string, argument: unknown, options: WaitOptions | undefined): Promise<unknown> {
     return new Promise((resolve, reject) => {
       if (typeof handler !== 'string') throw invalid("The handler's name", 'a string', handler);
+      // A handler's name follows the rules for a store's.
       tableOf(handler);
       const encoded = argument === undefined ? undefined : encodeValue(argument);
       const request = { shard: 0, place: placeOf(key), number: ++this.calls, handler, argument: encoded };

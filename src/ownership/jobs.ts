@@ -5,6 +5,8 @@ import { contains } from '../shards/range.ts';
 import type { Tenure, Tenures } from './tenures.ts';
 import type { Tenancy } from './types.ts';
 
+/** Makes the first pause about a quarter of a second. */
+const firstBackoffStep = 6;
 const maxRestartPauseMs = 10_000;
 
 interface Job {
@@ -59,7 +61,7 @@ export class Jobs {
   /** Work that fails is started again, since no other node will while this one owns the key. */
   private async run({ key, work }: Job, tenancy: Tenancy): Promise<void> {
     const { tasks, random, logger } = this.runtime;
-    for (let failures = 6; !tenancy.lost.aborted; failures++) {
+    for (let failures = firstBackoffStep; !tenancy.lost.aborted; failures++) {
       this.running++;
       try {
         return void (await work(tenancy));

@@ -138,7 +138,7 @@ test('an import writes nothing until its last row is good, and its export can be
 });
 
 test.each(['jsonl', 'csv'])('an export as %s is restored by import', async (format) => {
-  const values = ['=1+1', 5, null, [1], { a: 'x\ny' }, { at: new Date(0) }, Uint8Array.of(1), { $date: 'never' }];
+  const values = ['=1+1', 5, null, [1, -0], { a: 'x\ny' }, { at: new Date(0) }, Uint8Array.of(1), { $date: 'never' }];
   await client.store('mixed').putMany(values.map((value, index) => [`k${index}`, value]));
   save(`mixed.${format}`, (await box.run(['export', 'mixed', '--format', format])).stdout);
   expect((await box.run(['import', format, `mixed.${format}`])).code).toBe(0);

@@ -213,6 +213,16 @@ test('a copy that is deleted behind the back of its node is made again, though n
   await mesh.until(() => Buffer.compare(mesh.disk(1).bytesAt(path) ?? Buffer.alloc(0), whole), 0, 80_000);
 });
 
+test('damage anywhere in a file that nobody reads is mended within a minute and a second for each chunk', async () => {
+  const mesh = await fileMesh({ nodes: 3 });
+  const { id } = await mesh.addFile(mesh.node(0), bytesOf(12));
+  const stored = (at) => mesh.disk(at).bytesAt(mesh.pathOn(at, id));
+  const whole = stored(0);
+  for (const at of [0, 1, 2]) mesh.disk(at).damage(mesh.pathOn(at, id), (5 * at + 1) * chunkBytes);
+  await mesh.runFor(80_000);
+  for (const at of [0, 1, 2]) same(stored(at), whole);
+});
+
 test('a quota evicts the cached copy that was used longest ago, and never a pinned one', async () => {
   const mesh = await fileMesh({ nodes: 3 });
   const small = await mesh.add({ fileQuotaBytes: 3 * chunkBytes });

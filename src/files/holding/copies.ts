@@ -40,9 +40,9 @@ export class Copies implements CopyHome {
   async load(): Promise<void> {
     const names = await this.fileSystem.list(this.folder);
     // A rename that failed half way can leave a file with two names, of which the pinned one counts.
-    const rank = (name: string): number => kinds.indexOf(parseName(name)?.kind ?? 'partial');
-    for (const name of names.sort((a, b) => rank(b) - rank(a))) {
-      const found = parseName(name);
+    const listed = names.map((name) => ({ name, found: parseName(name) }));
+    const rank = ({ found }: (typeof listed)[number]): number => kinds.indexOf(found?.kind ?? 'partial');
+    for (const { name, found } of listed.sort((a, b) => rank(b) - rank(a))) {
       if (found && found.size > maxFileBytes) continue;
       if (found && !this.byId.has(found.id)) {
         this.add(new Copy(this, found.id, found.size, found.kind, true));

@@ -4,8 +4,9 @@ import { borrowBuffer, returnBuffer } from '../../core/large-buffers.ts';
 import type { FileContext } from '../context.ts';
 import { chunkCount, chunkLength, isFileId } from '../manifest.ts';
 import type { ChunkAnswer, ChunkRequest, Holding } from '../messages.ts';
-import { Download } from '../transfer/download.ts';
+import type { Download } from '../transfer/download.ts';
 import { Transfer } from '../transfer/transfer.ts';
+import { openCaching } from './cache.ts';
 import type { Copies } from './copies.ts';
 import type { Copy } from './copy.ts';
 import { Referrals } from './referrals.ts';
@@ -83,7 +84,7 @@ export class Server {
     return answerWith(bytes);
   }
 
-  /** Looks for itself at a chunk that may be damaged. Finding it so starts the mending. */
+  /** Looks for itself at a chunk that is said to be damaged. Finding it so starts the mending. */
   async inspect(id: string, index: number): Promise<void> {
     const copy = this.copies.get(id);
     if (!copy || this.inspecting.has(copy)) return;
@@ -109,12 +110,7 @@ export class Server {
     const { context } = this;
     const { clock, tasks } = context.runtime;
     const transfer = new Transfer(context.runtime);
-    const open = async (): Promise<Download | undefined> => {
-      const record = await context.catalog.find(id, transfer.options);
-      const copy = record && (await this.copies.borrow(record, transfer));
-      return record && copy && Download.open(context, record, transfer, { copy });
-    };
-    const relay = { download: open().catch(unanswered), askedAt: clock.now() };
+    const relay = { download: openCaching(context, this.copies, id, transfer).catch(unanswered), askedAt: clock.now() };
     const endIfIdle = (): unknown =>
       clock.now() - relay.askedAt >= relayIdleMs ? transfer.end() : tasks.after(relayIdleMs / 2, endIfIdle);
     this.relays.set(id, relay);

@@ -6,8 +6,7 @@ import type { Specialization } from '../../overlays/specialization/specializatio
 import type { FileContext } from '../context.ts';
 import { isFileId } from '../manifest.ts';
 import type { ChunkAnswer, ChunkRequest, Fit } from '../messages.ts';
-import { Download } from '../transfer/download.ts';
-import { Transfer } from '../transfer/transfer.ts';
+import { cacheWhole } from './cache.ts';
 import type { Copies } from './copies.ts';
 import type { Server } from './server.ts';
 
@@ -31,7 +30,7 @@ export class FileSpecialist {
     this.offers = overlay.trade({
       cached: () => copies.all().flatMap(({ id, kind, isWhole }) => (kind !== 'pinned' && isWhole ? id : [])),
       has: (id) => copies.get(id)?.isWhole === true,
-      collect: (id) => this.collect(id),
+      collect: async (id) => (isFileId(id) ? cacheWhole(context, copies, id) : undefined),
     });
   }
 
@@ -80,14 +79,5 @@ export class FileSpecialist {
     );
     this.readers.set(id, new Map([...others.slice(-crowd), [asker.id, now]]));
     return others.length + 1 >= crowd;
-  }
-
-  private async collect(id: string): Promise<void> {
-    const { context } = this;
-    await Transfer.run(context.runtime, undefined, async (transfer) => {
-      const record = isFileId(id) ? await context.catalog.find(id, transfer.options) : undefined;
-      const copy = record && (await this.copies.borrow(record, transfer));
-      if (record && copy) await (await Download.open(context, record, transfer, { copy })).fill(() => {});
-    });
   }
 }

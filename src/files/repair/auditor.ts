@@ -1,4 +1,5 @@
 import { unanswered } from '../../core/errors.ts';
+import { cacheWhole } from '../holding/cache.ts';
 import type { Copies } from '../holding/copies.ts';
 import type { Standing } from '../messages.ts';
 import { maxShortFiles } from '../report.ts';
@@ -43,8 +44,6 @@ export class Auditor {
     private readonly context: RepairContext,
     private readonly copies: Copies,
     private readonly keeper: Keeper,
-    /** Checks a little of a copy against its hashes. */
-    private readonly scrub: (id: string) => Promise<void>,
   ) {
     this.partners = new Partners(context);
   }
@@ -95,7 +94,7 @@ export class Auditor {
   }
 
   private tick(): void {
-    const { clock, tasks } = this.context.runtime;
+    const { clock } = this.context.runtime;
     const now = clock.now();
     if (clock.wall() - (this.tickedAtWall ?? clock.wall()) > pausedMs) this.reviewAll();
     this.tickedAtWall = clock.wall();
@@ -105,10 +104,7 @@ export class Auditor {
       if (dueAt <= now) this.due.add(id);
       else if (reviewedAt < stalest.at && !this.reviewing.has(id)) stalest = { id, at: reviewedAt };
     }
-    if (stalest.id && this.due.size === 0) {
-      tasks.spawn(() => this.scrub(stalest.id));
-      this.due.add(stalest.id);
-    }
+    if (stalest.id && this.due.size === 0) this.due.add(stalest.id);
     this.work();
   }
 
@@ -147,7 +143,7 @@ export class Auditor {
     this.partners.set(id, listed ? record.holders.filter((holder) => holder !== listed) : []);
     const copy = this.copies.get(id);
     if (!listed) {
-      if (copy?.kind === 'cached' && !copy.isWhole) await keeper.mendCached(record);
+      if (copy?.kind === 'cached' && !copy.isWhole) await cacheWhole(context, this.copies, id);
       return { kind: 'absent' };
     }
     care.isShort ||= !copy?.isSound;

@@ -76,14 +76,6 @@ export class Keeper {
     }, id);
   }
 
-  /** Mends a damaged copy that is only cached. */
-  async mendCached(record: FileRecord): Promise<void> {
-    await Transfer.run(this.context.runtime, undefined, async (transfer) => {
-      const copy = await this.copies.borrow(record, transfer);
-      await (await Download.open(this.context, record, transfer, { copy })).fill(() => {});
-    });
-  }
-
   private isListed({ holders }: FileRecord): boolean {
     return holders.some(({ id }) => id === this.context.rpc.self.id);
   }

@@ -55,9 +55,9 @@ export class Download {
   }
 
   /** Verifies what the copy has, and gets what it lacks. */
-  async fill(onChunk: (bytes: number) => void): Promise<void> {
+  async fill(onChunk?: (bytes: number) => void): Promise<void> {
     const chunks = this.transfer.inOrder(0, chunkCount(this.manifest.size), (index) => this.chunk(index));
-    for await (const { length } of chunks) onChunk(length);
+    for await (const { length } of chunks) onChunk?.(length);
   }
 
   private async obtain(copy: Copy, index: number): Promise<Uint8Array> {

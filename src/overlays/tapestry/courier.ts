@@ -50,16 +50,28 @@ export class Courier {
 
   /** Passes on each pointer whose way no longer leads through the node that it was given to. */
   async follow(): Promise<void> {
+    const restarted = new Set(this.restarted);
+    this.restarted.clear();
+    const sent: Promise<unknown>[] = [];
+    for (const { living, isLast } of this.store.sweep()) {
+      sent.push(this.passOnAstray(living, restarted));
+      // It is awaited only after the pauses.
+      sent.at(-1)?.catch(() => {});
+      if (!isLast) await this.runtime.tasks.sleep(0);
+    }
+    await Promise.all(sent);
+  }
+
+  private async passOnAstray(living: readonly Pointer[], restarted: ReadonlySet<string>): Promise<void> {
     const astray = new Map<Lease, Pointer[]>();
-    for (const pointer of this.store.sweep()) {
+    for (const pointer of living) {
       const { key, lease, passedTo } = pointer;
       if (passedTo === undefined) continue;
       const entry = this.wayOn(key)?.entry;
-      const isInPlace = !entry || (entry.some(({ peer }) => peer.id === passedTo) && !this.restarted.has(passedTo));
+      const isInPlace = !entry || (entry.some(({ peer }) => peer.id === passedTo) && !restarted.has(passedTo));
       if (!entry) pointer.passedTo = '';
       if (!isInPlace) append(astray, lease, pointer);
     }
-    this.restarted.clear();
     const sent = [...astray].map(([{ expiresAt, ...lease }, stored]) => {
       const leaseMs = Math.max(1, Math.floor(expiresAt - this.runtime.clock.now()));
       const pointers = { ...lease, leaseMs, keys: stored.map(({ key }) => key) };

@@ -7,6 +7,8 @@ import type { Pointers } from './messages.ts';
 const maxDiscardable = 100_000;
 const maxPointers = 500_000;
 const maxHolderChars = 400;
+/** As many as can be looked at, and passed on, without holding up the host. */
+const pointersPerPart = 2048;
 
 /** What the pointers that came in one message share. */
 export interface Lease {
@@ -73,17 +75,22 @@ export class PointerStore {
     return [...holders.values()].filter(({ lease }) => lease.expiresAt > now);
   }
 
-  /** Discards those that have expired, and gives the rest. */
-  sweep(): Pointer[] {
+  /** Discards those that have expired, and gives the rest a part at a time. The store may change between parts. */
+  *sweep(): Generator<{ living: Pointer[]; isLast: boolean }> {
     const now = this.clock.now();
-    const living: Pointer[] = [];
+    let living: Pointer[] = [];
+    let seen = 0;
     for (const holders of this.byKey.values()) {
       for (const pointer of holders.values()) {
+        seen++;
         if (pointer.lease.expiresAt > now) living.push(pointer);
         else this.discard(pointer);
       }
+      if (seen < pointersPerPart) continue;
+      yield { living, isLast: false };
+      [living, seen] = [[], 0];
     }
-    return living;
+    yield { living, isLast: true };
   }
 
   private create(key: string, lease: Lease, isOnTheWay: boolean): Pointer | undefined {

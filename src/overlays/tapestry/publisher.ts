@@ -50,12 +50,17 @@ export class Publisher {
 
   private async announce(keys: readonly string[]): Promise<boolean> {
     const sent: Promise<boolean>[] = [];
-    for (const leaseMs of [Math.round(2.5 * this.republishMs), 0]) {
-      const alike = keys.filter((key) => this.published.has(key) === leaseMs > 0);
-      for (let from = 0; from < alike.length; from += keysPerMessage) {
-        const some = alike.slice(from, from + keysPerMessage);
-        const pointers = { holder: this.self, keys: some, sequence: ++this.sequence, leaseMs, distanceMs: 0 };
+    for (let from = 0; from < keys.length; from += keysPerMessage) {
+      // Each message is copied to a score of nodes, and a hundred at once would stall the host.
+      if (from > 0) await this.runtime.tasks.sleep(0);
+      const some = keys.slice(from, from + keysPerMessage);
+      for (const leaseMs of [Math.round(2.5 * this.republishMs), 0]) {
+        const alike = some.filter((key) => this.published.has(key) === leaseMs > 0);
+        if (alike.length === 0) continue;
+        const pointers = { holder: this.self, keys: alike, sequence: ++this.sequence, leaseMs, distanceMs: 0 };
         sent.push(this.courier.deposit({ pointers, level: 0, hops: 0, isSpare: false }));
+        // It is awaited only after the pauses.
+        sent.at(-1)?.catch(() => {});
       }
     }
     return (await Promise.all(sent)).every(Boolean);
