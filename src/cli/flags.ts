@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import type { ConnectOptions } from '../node/types.ts';
-import { badInput, unreadable } from './exit.ts';
+import { codeOf } from '../platform/system-error.ts';
+import { badInput } from './exit.ts';
 
 export interface JsonFlag {
   json?: boolean;
@@ -60,15 +61,22 @@ export function meshCommand(name: string, summary: string, examples: string[], t
     .optionsGroup('Options:');
 }
 
-function readSecrets(path: string): string[] {
+/** A path that cannot be read is not repeated, since it may be the secret itself. */
+function readSecretFile(path: string): string {
   try {
-    const lines = readFileSync(path, 'utf8').split('\n');
-    const secrets = lines.map((line) => line.trim()).filter(Boolean);
-    if (secrets.length === 0) throw badInput(`${path} is empty. Fill it with: weftnet secret > ${path}`);
-    return secrets;
+    return readFileSync(path, 'utf8');
   } catch (error) {
-    throw unreadable(path, error);
+    throw badInput(`--secret-file must name a file that can be read (${codeOf(error)}).`);
   }
+}
+
+function readSecrets(path: string): string[] {
+  const secrets = readSecretFile(path)
+    .split('\n')
+    .map((line) => line.trim())
+    .filter(Boolean);
+  if (secrets.length === 0) throw badInput(`${path} is empty. Fill it with: weftnet secret > ${path}`);
+  return secrets;
 }
 
 export function connectOptions({ seeds, secretFile, timeout, zone }: MeshFlags): ConnectOptions {

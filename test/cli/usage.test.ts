@@ -26,7 +26,7 @@ test.each([
   ['stats', 'Did you mean status?'],
   ['get users', "missing required argument 'key'"],
   ['get users ada --timeout soon', 'such as 500ms'],
-  ['get users ada --secret-file nowhere', 'no file at nowhere'],
+  ['get users ada --secret-file nowhere', 'a file that can be read (ENOENT)'],
   ['put users ada {oops --type json', 'not valid JSON'],
   ['import users nowhere.csv --key id', 'no file at nowhere.csv'],
   ['demo . --key id', 'is a folder'],
@@ -40,8 +40,8 @@ test.each([
   });
 });
 
-test('a secret given as a flag is refused without being repeated', async () => {
-  const { code, stderr } = await box.run(['status', `--secret=${box.secret}`]);
+test.each(['--secret', '--secret-file'])('a secret given as %s is refused without being repeated', async (flag) => {
+  const { code, stderr } = await box.run(['status', `${flag}=${box.secret}`]);
   expect(code).toBe(2);
   expect(stderr).toContain('--secret-file');
   expect(stderr).not.toContain(box.secret);
