@@ -1,5 +1,6 @@
 import { invariant, WeftnetError } from '../core/errors.ts';
-import type { Tasks } from '../core/tasks.ts';
+import type { Runtime, Tasks } from '../core/tasks.ts';
+import { Backlog } from './backlog.ts';
 import type { Identity } from './hello.ts';
 import type { Link } from './link.ts';
 import type { Method, Notice } from './messages.ts';
@@ -18,11 +19,28 @@ export const notServing = (): WeftnetError => new WeftnetError('UNAVAILABLE', 'T
 export class Handlers {
   private readonly routes: (Route | undefined)[] = [];
 
-  constructor(private readonly tasks: Tasks) {}
+  private readonly tasks: Tasks;
+  private readonly backlog: Backlog;
+
+  constructor({ clock, tasks }: Runtime) {
+    this.tasks = tasks;
+    this.backlog = new Backlog(clock);
+  }
 
   add<Body, Answer>(message: Notice<Body>, handler: Handler<Body, Answer>): void {
     invariant(!this.routes[message.id], `${message.name} has one handler`);
-    this.routes[message.id] = { message, handler } as Route;
+    this.routes[message.id] = { message, handler: 'mayWait' in message ? this.inTurn(handler) : handler } as Route;
+  }
+
+  private inTurn<Body, Answer>(handler: Handler<Body, Answer>): Handler<Body, Answer> {
+    const { backlog, tasks } = this;
+    return (body, from, link) => {
+      if (backlog.mayRun()) return handler(body, from, link);
+      return backlog.add(() => {
+        if (tasks.stopped) throw notServing();
+        return handler(body, from, link);
+      });
+    };
   }
 
   find(id: number): Route | undefined {

@@ -17,6 +17,8 @@ const failure = struct<{ code: ErrorCode; message: string }>({ code: oneOf(error
 const pingAfterMs = 500;
 const doubtAfterMs = 1200;
 const giveUpAfterMs = 2000;
+/** Refusing a small request costs about as much as serving it, so a peer that has refused one is spared the next. */
+const spareForMs = 100;
 
 /** From this many unanswered requests that gather, the next ones wait for an answer and then leave together. */
 const gatherFrom = 8;
@@ -48,6 +50,7 @@ export class Link implements FrameSink, Swept {
   private runningBytes = 0;
   /** Its handler may be what closes the link. */
   private lastServed = 0;
+  private refusal: { error: WeftnetError; until: number } | undefined;
 
   constructor(
     private readonly stream: FrameStream,
@@ -80,6 +83,8 @@ export class Link implements FrameSink, Swept {
       waiter.reject(new WeftnetError('UNAVAILABLE', `The connection to ${this.peer.address} is closed.`));
     } else if (this.isFull || this.pending.size >= limits.maxPendingRequests) {
       waiter.reject(new WeftnetError('OVERLOADED', `Too much is waiting for ${this.peer.address}. Send less at once.`));
+    } else if (this.refusal && method.mayWait && this.owner.clock.now() < this.refusal.until) {
+      waiter.reject(this.refusal.error);
     } else {
       const number = this.pending.add({ method: method as Method<never, unknown>, waiter });
       if (!this.stream.queue(method.lane, frames.request, number, method.id, method.body, body))
@@ -116,7 +121,11 @@ export class Link implements FrameSink, Swept {
     } else if (kind === frames.notice) this.deliver(id, cursor);
     else if (kind === frames.failure) {
       const { code, message } = failure.decode(cursor);
-      this.pending.take(number)?.waiter.reject(new WeftnetError(code, message));
+      const error = new WeftnetError(code, message);
+      const request = this.pending.take(number);
+      if (code === 'OVERLOADED' && request?.method.mayWait)
+        this.refusal = { error, until: this.owner.clock.now() + spareForMs };
+      request?.waiter.reject(error);
     } else if (kind === frames.goodbye) this.partWith(new Set(goodbye.decode(cursor)));
     else if (kind === frames.ping) this.signal(frames.pong);
     else if (kind !== frames.pong) throw new RangeError(`Unknown frame kind ${kind}`);

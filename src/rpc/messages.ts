@@ -17,6 +17,8 @@ export interface Method<Body, Answer> extends Notice<Body> {
   readonly answer: Codec<Answer>;
   /** Whether it is far cheaper to serve in bulk, so that on a busy link it may wait a moment for company. */
   readonly gathers?: boolean;
+  /** Set for users' work, which a busy node puts off or refuses. */
+  readonly mayWait?: boolean;
 }
 
 const taken = new Map<number, string>();

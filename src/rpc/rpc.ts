@@ -37,7 +37,7 @@ export class Rpc {
     meshId = '',
   ) {
     this.identity = { id: self.id, address: self.address, meshId, life: runtime.random.hex(16), era: 0 };
-    this.handlers = new Handlers(runtime.tasks);
+    this.handlers = new Handlers(runtime);
     this.sweeper = new Sweeper(runtime);
     this.loopback = new Loopback(runtime.clock, this.handlers, this.sweeper);
     const identity = (): Identity => this.identity;

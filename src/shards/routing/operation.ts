@@ -14,6 +14,8 @@ import type { Route, Routes } from './routes.ts';
 const linkPatienceMs = 500;
 const maxPauseMs = 100;
 const attemptsPerRefresh = 4;
+/** With this many operations retrying already, another retry would only add to an overload. */
+const maxRetrying = 256;
 
 /** The leader is there, and refused for a reason that may pass. */
 const isPassing = (error: unknown): boolean => hasCode(error, 'OVERLOADED', 'NO_HANDLER');
@@ -108,6 +110,7 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
     if (!isAbsent && !isPassing(error)) return this.abandon(error);
     this.lastError = error;
     if (error.code === 'OUTCOME_UNKNOWN' && this.effect) this.isInDoubt = true;
+    if (error.code === 'OVERLOADED' && this.context.paused.size > maxRetrying) return this.stop();
     this.retry(false);
   }
 

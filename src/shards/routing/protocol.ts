@@ -27,7 +27,7 @@ export function shardMethod<Body extends Addressed, Answer>(
 ): ShardMethod<Body, Answer> {
   const body = struct<Addressed>({ shard: uint, place: latin1, ...fields }) as Codec<Body>;
   const reply = union<Reply<unknown>>({ answer: { answer }, redirect: { descriptors } }) as Codec<Reply<Answer>>;
-  return method(id, name, body, reply, lane);
+  return { ...method(id, name, body, reply, lane), mayWait: true };
 }
 
 export interface WriteRequest extends Addressed, Ticket {

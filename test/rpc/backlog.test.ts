@@ -1,0 +1,42 @@
+import { expect, test } from 'vitest';
+import { Backlog } from '../../src/rpc/backlog.ts';
+
+/** An event loop whose time passes only while a request runs, which takes a millisecond. */
+function busyNode() {
+  const soon = [];
+  const node = { now: 0, longestTurnMs: 0, waitsMs: [], refused: 0 };
+  const backlog = new Backlog({ now: () => node.now, soon: (run) => soon.push(run) });
+  const request = async (sentAt) => {
+    const run = () => node.waitsMs.push(node.now++ - sentAt);
+    return backlog.mayRun() ? run() : backlog.add(run);
+  };
+  const turn = async (arrivals) => {
+    const beganAt = node.now;
+    const refused = ({ code }) => code === 'OVERLOADED' && node.refused++;
+    for (let left = arrivals; left > 0; left--) request(beganAt).catch(refused);
+    for (const run of soon.splice(0)) run();
+    node.longestTurnMs = Math.max(node.longestTurnMs, node.now - beganAt);
+    await new Promise(setImmediate);
+    return node.now - beganAt;
+  };
+  return { node, turn };
+}
+
+test('a node that is offered five times what it can do keeps turning, and runs only what is still awaited', async () => {
+  const { node, turn } = busyNode();
+  for (let tookMs = 10; node.now < 12_000; ) tookMs = await turn(5 * tookMs);
+  expect(node.longestTurnMs).toBeLessThan(100);
+  expect(Math.max(...node.waitsMs)).toBeLessThan(4000);
+  expect(node.refused).toBeGreaterThan(3 * node.waitsMs.length);
+});
+
+test.each([
+  [5000, 0],
+  [10_000, 2000],
+])('of a burst of %i ms of work, about %i is refused', async (burst, refused) => {
+  const { node, turn } = busyNode();
+  await turn(burst);
+  while ((await turn(0)) > 0);
+  expect(node.waitsMs.length + node.refused).toBe(burst);
+  expect(node.refused).toBeCloseTo(refused, -2);
+});
