@@ -23,7 +23,13 @@ test('after two of three processes are destroyed, recover brings back what the t
 
   const unasked = await sandbox.run(['recover']);
   expect(unasked).toMatchObject({ code: 2, stderr: expect.stringMatching(/257 shards.*\n.*acknowledged[\s\S]*--yes/) });
-  const recovered = await sandbox.run(['recover', '--yes', '--json']);
+  const env = { NODE_OPTIONS: '--import=data:text/javascript,process.stdin.isTTY=true' };
+  const typing = (input: string) => sandbox.run(['recover', '--json'], { env, input });
+  expect(await typing('yes\n')).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/Type "recover".*Nothing was changed/s),
+  });
+  const recovered = await typing('recover\n');
   expect(JSON.parse(recovered.stdout)).toMatchObject({ outcome: 'recovered', lostRanges: [] });
   await starting;
   expect(await entriesOf(client.store('users'))).toEqual(new Map(rows(0, 300)));

@@ -1,9 +1,13 @@
 import { expect, test } from 'vitest';
+import { bytes } from '../../src/core/codec.ts';
+import { limits } from '../../src/core/limits.ts';
 import { recover } from '../../src/node/operations/recover.ts';
+import { callLarge, handleLarge, largeMethod } from '../../src/shards/recovery/large-calls.ts';
 import { differingData, unserved } from '../../src/sim/check/at-rest.ts';
 import { Safety } from '../../src/sim/check/safety.ts';
 import { simulate } from '../../src/sim/mesh.ts';
 import { all, rows } from '../ordered/support.ts';
+import { servers } from '../rpc/echo.ts';
 import { entriesOf, tuning, untilHealthy } from './support.ts';
 
 const yes = () => true;
@@ -107,6 +111,30 @@ test('nodes that were only cut off stop when they reach the survivor again', asy
   const causes = await mesh.run(Promise.all([mesh.node(1).closed, mesh.node(2).closed]), 15_000);
   expect(causes).toMatchObject([{ code: 'UNAUTHORIZED' }, { code: 'UNAUTHORIZED' }]);
   expect(await mesh.run(client.store('users').get('ada'))).toBe('new');
+});
+
+test('a node that an earlier recovery left out is not taken for a survivor of the next', async () => {
+  const { mesh, client } = await loaded(3, 8);
+  mesh.crash(1);
+  mesh.crash(2);
+  await mesh.run(recover(client, yes, patient));
+  await mesh.add();
+  mesh.isolate(1);
+  mesh.reboot(1).catch(() => {});
+  mesh.crash(0);
+  await mesh.runFor(5000);
+  const operator = await mesh.client();
+  await mesh.run(operator.rpc.meet(mesh.node(1).address));
+  await expect(mesh.run(recover(operator, yes, patient))).rejects.toThrow('an earlier recovery went on without it');
+});
+
+test('what a recovery asks and hears may be larger than a frame', async () => {
+  const { a, b, outcome } = await servers();
+  const reverse = largeMethod(910, 'test.reverse', bytes, bytes);
+  handleLarge(b.runtime.tasks, b.rpc, reverse, async (body) => body.toReversed());
+  const large = Buffer.alloc(limits.maxFrameBytes + 1, 'some text');
+  const answer = await outcome(callLarge(a, b.self, reverse, large, 3000));
+  expect(large.reverse().equals(answer)).toBe(true);
 });
 
 test.each(seeds)('most of a busy mesh is lost, and recover is interrupted (seed %i)', async (seed) => {

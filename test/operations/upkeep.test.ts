@@ -3,6 +3,7 @@ import { expect, test } from 'vitest';
 import { version } from '../../src/core/version.ts';
 import { diagnose } from '../../src/node/operations/doctor.ts';
 import { drainMember } from '../../src/node/operations/drain.ts';
+import { vitalsMethod } from '../../src/node/operations/protocol.ts';
 import { simulate } from '../../src/sim/mesh.ts';
 import { rows } from '../ordered/support.ts';
 import { entriesOf, tuning, untilHealthy } from './support.ts';
@@ -52,6 +53,26 @@ test('doctor finds nothing in a sound mesh, and then each fault with its remedy'
     { what: `${d} does not answer.`, remedy: expect.stringContaining('weftnet drain') },
     { check: 'clocks' },
     { what: expect.stringContaining('lack a copy') },
+  ]);
+});
+
+test('doctor names a node that is short of disk, one that has none, and one on another version', async () => {
+  const mesh = await simulate({ nodes: 3, seed: 3, tuning });
+  await mesh.add({ memoryOnly: true });
+  const client = await mesh.client();
+  await untilHealthy(mesh, client, 4);
+  const [a, b, , d] = [0, 1, 2, 3].map((index) => mesh.node(index).address);
+  mesh.machine(0).disk.files.capacityBytes = 300e6;
+  const call = client.rpc.call.bind(client.rpc);
+  client.rpc.call = async (to, method, ...rest) => {
+    const answer = await call(to, method, ...rest);
+    return method === vitalsMethod && to.address === b ? { ...answer, version: '99.0.0' } : answer;
+  };
+  const { findings } = await mesh.run(diagnose(client));
+  expect(findings.map(({ severity, what }) => `${severity}: ${what}`).sort()).toEqual([
+    `problem: ${a} has 300 MB of disk left.`,
+    `warning: ${d} keeps its data in memory only.`,
+    expect.stringMatching(`^warning: Versions differ: ${version} .*this command.*; 99.0.0 \\(${b}\\)`),
   ]);
 });
 

@@ -5,6 +5,7 @@ import { hashedName } from '../../records/tables.ts';
 import { membersOf } from '../../shards/raft/entries.ts';
 import { hashedSpace, newShardId } from '../../shards/range.ts';
 import { type Group, groupsOf } from '../../shards/recovery/groups.ts';
+import { callLarge } from '../../shards/recovery/large-calls.ts';
 import { type Assignment, planSpace } from '../../shards/recovery/plan.ts';
 import { tracesMethod } from '../../shards/recovery/protocol.ts';
 import type { MeshClient } from '../mesh-client.ts';
@@ -85,11 +86,13 @@ async function callRoll(client: MeshClient, wait: WaitOptions): Promise<Pick<Exa
   const ask = async ({ id, address }: Peer): Promise<void> => {
     if (asked.has(id)) return;
     asked.add(id);
-    const inventory = await rpc.call({ id, address }, inventoryMethod, undefined, timeoutOf(wait)).catch((error) => {
-      if (!rpc.isLinked({ id, address })) return unanswered(error);
-      const message = `${address} is running, but does not say what it holds. Let it start, or stop it.`;
-      throw new WeftnetError('UNAVAILABLE', `${message} ${messageOf(error)}`);
-    });
+    const inventory = await callLarge(client, { id, address }, inventoryMethod, undefined, timeoutOf(wait)).catch(
+      (error) => {
+        if (!rpc.isLinked({ id, address })) return unanswered(error);
+        const message = `${address} is running, but does not say what it holds. Let it start, or stop it.`;
+        throw new WeftnetError('UNAVAILABLE', `${message} ${messageOf(error)}`);
+      },
+    );
     const peer = rpc.current({ id, address });
     if (!inventory) return void missing.push(peer);
     survivors.push({ peer, inventory });
@@ -97,5 +100,17 @@ async function callRoll(client: MeshClient, wait: WaitOptions): Promise<Pick<Exa
   };
   await Promise.all([...(await client.members(wait)), ...rpc.connected()].map(ask));
   if (survivors.length === 0) throw new WeftnetError('UNAVAILABLE', 'No node answers. Start those that are left.');
+  refuseOutcasts(survivors);
   return { survivors, missing };
+}
+
+/** One that is cut off from the others has not heard, and taking it for a survivor would let its old votes back in. */
+function refuseOutcasts(survivors: Examination['survivors']): void {
+  const recoveries = survivors.flatMap(({ inventory }) => inventory.recovery ?? []);
+  const [last] = recoveries.sort((a, b) => b.era - a.era);
+  for (const { peer, inventory } of survivors) {
+    if (!last || inventory.recovery?.era === last.era || last.survivors.includes(peer.id)) continue;
+    const message = `${peer.address} still runs, though an earlier recovery went on without it.`;
+    throw new WeftnetError('CONFLICT', `${message} Stop it and delete its folder, then run recover again.`);
+  }
 }

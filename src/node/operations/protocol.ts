@@ -1,6 +1,7 @@
 import { array, bool, float64, nothing, optional, peer, string, struct, uint, union } from '../../core/codec.ts';
 import type { Peer } from '../../core/ids.ts';
 import { method } from '../../rpc/messages.ts';
+import { largeMethod } from '../../shards/recovery/large-calls.ts';
 import { type Remnant, remnant } from '../../shards/recovery/protocol.ts';
 import { type Recovery, recovery } from '../node-record.ts';
 
@@ -18,7 +19,7 @@ export interface Inventory {
   readonly known: Peer[];
 }
 
-export const inventoryMethod = method(
+export const inventoryMethod = largeMethod(
   180,
   'operations.inventory',
   nothing,

@@ -4,6 +4,7 @@ import { timeoutOf, type WaitOptions } from '../../core/wait-options.ts';
 import { leaseMs } from '../../peers/support.ts';
 import { textOf } from '../../records/keys.ts';
 import { afterAll, hashedSpace, shareOf } from '../../shards/range.ts';
+import { callLarge } from '../../shards/recovery/large-calls.ts';
 import { type Assignment, planRemovals } from '../../shards/recovery/plan.ts';
 import { applyTailMethod, reformMethod } from '../../shards/recovery/protocol.ts';
 import type { MeshClient } from '../mesh-client.ts';
@@ -89,7 +90,8 @@ async function shutOutTheMissing({ rpc, runtime }: MeshClient, found: Examinatio
   await Promise.all(found.survivors.map(({ peer }) => rpc.call(peer, enterEraMethod, recovery, timeoutOf(wait))));
 }
 
-async function reform({ rpc }: MeshClient, look: () => Promise<Examination>, wait: WaitOptions): Promise<Assignment[]> {
+async function reform(client: MeshClient, look: () => Promise<Examination>, wait: WaitOptions): Promise<Assignment[]> {
+  const { rpc } = client;
   const timeoutMs = timeoutOf(wait);
   let found = await look();
   // A tail may split its shard, absorb another or begin a collection, so the plan is made from what the tails leave.
@@ -99,7 +101,7 @@ async function reform({ rpc }: MeshClient, look: () => Promise<Examination>, wai
   }
   await addLostRows(rpc, found);
   for (const assignments of [found.plan, planRemovals(found.groups, found.plan)]) {
-    await Promise.all(assignments.map(({ to, order }) => rpc.call(to, reformMethod, order, timeoutMs)));
+    await Promise.all(assignments.map(({ to, order }) => callLarge(client, to, reformMethod, order, timeoutMs)));
   }
   return found.plan;
 }

@@ -5,6 +5,7 @@ import type { Tasks } from '../../core/tasks.ts';
 import { version } from '../../core/version.ts';
 import { echo } from '../../peers/peers.ts';
 import { RecordMemory } from '../../records/shard/memory.ts';
+import { handleLarge } from '../../shards/recovery/large-calls.ts';
 import { Reformer } from '../../shards/recovery/reformer.ts';
 import type { MeshNode } from '../mesh-node.ts';
 import type { NodeRecord } from '../node-record.ts';
@@ -27,7 +28,7 @@ export function serveOperations(node: MeshNode, ports: NodePorts, record: NodeRe
   blank.noteExpiry(0);
   const reformer = new Reformer(shards.host, () => era.last?.count ?? 0, blank.save(false));
 
-  rpc.handle(protocol.inventoryMethod, async () => {
+  handleLarge(runtime.tasks, rpc, protocol.inventoryMethod, async () => {
     // Names first: a collection's first bucket is made with its record, and so is then sure to be listed.
     const names = await namesHeld(shards.host.held);
     const met = await Promise.all(record.fields.neighbours.map((address) => rpc.meet(address).catch(unanswered)));

@@ -4,6 +4,7 @@ import { method } from '../../rpc/messages.ts';
 import { type Config, config, type Point, point } from '../raft/entries.ts';
 import type { Range } from '../range.ts';
 import type { RightLink } from '../shard-state.ts';
+import { largeMethod } from './large-calls.ts';
 
 /** One replica, as its node reports it. */
 export interface Remnant extends Range {
@@ -85,7 +86,7 @@ export const tracesMethod = method(
   array(struct<Trace>({ shard: uint, last: point, isRetired: bool })),
 );
 export const applyTailMethod = method(171, 'recovery.applyTail', source, nothing);
-export const reformMethod = method(
+export const reformMethod = largeMethod(
   172,
   'recovery.reform',
   struct<Order>({ source: optional(source), space: string, first: uint, pieces: array(piece) }),

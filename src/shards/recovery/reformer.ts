@@ -4,6 +4,7 @@ import { noConfig } from '../raft/entries.ts';
 import { without } from '../range.ts';
 import type { Replica } from '../replica.ts';
 import { foundingState, ShardState } from '../shard-state.ts';
+import { handleLarge } from './large-calls.ts';
 import { applyTailMethod, type Order, type Remnant, reformMethod, type Source, tracesMethod } from './protocol.ts';
 
 /**
@@ -28,7 +29,7 @@ export class Reformer {
       }),
     );
     host.rpc.handle(applyTailMethod, (source) => this.applyTail(source));
-    host.rpc.handle(reformMethod, (order) => this.reform(order));
+    handleLarge(host.runtime.tasks, host.rpc, reformMethod, (order) => this.reform(order));
   }
 
   get remnants(): Remnant[] {
