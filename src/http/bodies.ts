@@ -1,10 +1,8 @@
 import { isUtf8 } from 'node:buffer';
-import { unanswered, WeftnetError } from '../core/errors.ts';
-import { limits } from '../core/limits.ts';
+import { unanswered } from '../core/errors.ts';
 import { fromJson, toJson } from '../node/json-form.ts';
 import { invalid } from '../node/option-rules.ts';
 import { decodeValue, encodeValue } from '../records/values.ts';
-import type { Exchange } from './exchange.ts';
 
 export const valueTypes = ['json', 'text', 'bytes'] as const;
 export type ValueType = (typeof valueTypes)[number];
@@ -14,23 +12,6 @@ export function bodyOf(value: unknown): { mediaType: string; body: Uint8Array | 
   if (typeof value === 'string') return { mediaType: 'text/plain; charset=utf-8', body: value };
   if (value instanceof Uint8Array) return { mediaType: 'application/octet-stream', body: value };
   return { mediaType: 'application/json', body: toJson(value) };
-}
-
-export async function readBody(exchange: Exchange): Promise<Buffer> {
-  const check = (size: number): void => {
-    if (size <= limits.maxValueBytes) return;
-    const message = `A value holds up to ${limits.maxValueBytes / 2 ** 20} MiB. Send more than that to /v1/files.`;
-    throw new WeftnetError('TOO_LARGE', message);
-  };
-  check(Number(exchange.incoming.headers['content-length'] ?? 0));
-  const chunks: Buffer[] = [];
-  let size = 0;
-  for await (const chunk of exchange.body()) {
-    size += chunk.length;
-    check(size);
-    chunks.push(chunk);
-  }
-  return Buffer.concat(chunks);
 }
 
 export function valueAs(type: ValueType, body: Buffer): unknown {

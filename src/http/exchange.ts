@@ -51,8 +51,10 @@ export class Exchange {
     /** Aborts as the server closes. */
     readonly closing: AbortSignal,
   ) {
-    const [path, ...rest] = (incoming.url as string).replace(/[\x80-\xff]/g, percentEncoded).split('?');
-    this.path = path as string;
+    // A request that was meant for a proxy names the scheme and the host too, and a server must take it.
+    const target = (incoming.url as string).replace(/^https?:\/\/[^/?]*/i, '');
+    const [path, ...rest] = target.replace(/[\x80-\xff]/g, percentEncoded).split('?');
+    this.path = path || '/';
     this.search = rest.join('?');
     this.signal = signalOf(incoming.socket);
   }
@@ -73,7 +75,12 @@ export class Exchange {
 
   /** Leaving the loop keeps the connection, so that a refusal can still be sent. */
   body(): AsyncIterable<Buffer> {
-    if (this.incoming.headers.expect) this.outgoing.writeContinue();
+    const { expect, 'content-range': range, 'content-encoding': coding = 'identity' } = this.incoming.headers;
+    // Either would be stored as if it were the whole, plain value.
+    if (range !== undefined) throw invalid('A part cannot be stored. Send the whole body, without Content-Range.');
+    if (!/^(?:identity)?$/i.test(coding))
+      throw invalid('Send the body as it is to be stored, without Content-Encoding.');
+    if (expect) this.outgoing.writeContinue();
     return this.incoming.iterator({ destroyOnReturn: false });
   }
 

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
-import type { AddressInfo } from 'node:net';
+import type { AddressInfo, Socket } from 'node:net';
 import { formatAddress, parseAddress } from '../core/address.ts';
 import { messageOf } from '../core/errors.ts';
 import { invalid } from '../node/option-rules.ts';
@@ -16,6 +16,10 @@ const graceMs = 3000;
 const silenceMs = 120_000;
 /** Longer than load balancers keep an idle connection, so that they never reuse one as it closes. */
 const keepAliveMs = 65_000;
+/** Opening one needs no token, and the mesh and its database need file descriptors too. */
+const maxConnections = 8192;
+/** Node starts on every request that a connection has sent, however few of the answers have been read. */
+export const maxPipelined = 64;
 
 /** The HTTP port. It opens before there is a node, so that `/livez` answers while that is joining. */
 export class Listener {
@@ -28,10 +32,21 @@ export class Listener {
   private constructor(private readonly token: string | undefined) {
     const { signal } = this.closing;
     const answer = requestListener(() => this.site, signal);
+    const unanswered = new WeakMap<Socket, number>();
+    const count = (socket: Socket, change: number): unknown =>
+      unanswered.set(socket, (unanswered.get(socket) ?? 0) + change);
     const onRequest = (incoming: IncomingMessage, outgoing: ServerResponse): void => {
-      outgoing.once('close', () => signal.aborted && this.server.closeIdleConnections());
+      const { socket } = incoming;
+      // A refusal would wait in memory behind the other answers.
+      if (unanswered.get(socket) === maxPipelined) return void socket.destroy();
+      count(socket, 1);
+      outgoing.once('close', () => {
+        count(socket, -1);
+        if (signal.aborted) this.server.closeIdleConnections();
+      });
       answer(incoming, outgoing);
     };
+    this.server.maxConnections = maxConnections;
     // With a listener for `checkContinue`, a body that will be refused is never asked for.
     this.server.setTimeout(silenceMs).on('request', onRequest).on('checkContinue', onRequest);
   }

@@ -76,7 +76,7 @@ const readings: Record<string, Reading> = {
     label: 'source',
     read: ({ hotReads }) => ({ local: hotReads.borrowed.hits, specialist: hotReads.referred.served }),
   },
-  weftnet_connections: { help: 'Nodes and clients that are connected.', read: (node) => node.rpc.connected().length },
+  weftnet_connections: { help: 'Other nodes that are connected.', read: (node) => node.rpc.connected().length },
   weftnet_shard_bytes: {
     help: 'An estimate of the records held here, which counts overwritten ones until their shard is next measured.',
     read: (node) => sum(replicasOf(node).map(({ state }) => state?.bytes ?? 0)),

@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { MeshNode } from '../node/mesh-node.ts';
 import { invalid } from '../node/option-rules.ts';
 import type { MeshStatus } from '../node/types.ts';
+import { Intake } from './intake.ts';
 import { Metrics } from './metrics.ts';
 import { bearerCheck } from './token.ts';
 
@@ -13,6 +14,7 @@ const probedShards = 8;
 export interface Site {
   readonly node: MeshNode;
   readonly metrics: Metrics;
+  readonly intake: Intake;
   admits(authorization: string | undefined): boolean;
   canServe(): Promise<boolean>;
   status(): Promise<MeshStatus>;
@@ -26,6 +28,7 @@ export function siteOf(node: unknown, token: string | undefined): Site {
     node,
     admits,
     metrics: new Metrics(node),
+    intake: new Intake(),
     canServe: oneAtATime(() => canServe(node)),
     status: oneAtATime(() => node.status()),
   };

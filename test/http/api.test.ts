@@ -112,13 +112,14 @@ test('of writers that race with one ETag, one wins', async () => {
   const { etag } = (await put(path, 'first', { 'if-none-match': '*' })).headers;
   expect(etag).toBe(`"${(await node.store('docs').getEntry('one')).version}"`);
   expect((await put(path, 'x', { 'if-none-match': '*' })).status).toBe(412);
-  expect((await get(path, { 'if-none-match': `"0", W/${etag}` })).status).toBe(304);
+  expect((await get(path, { 'if-none-match': `"0,1", , W/${etag}` })).status).toBe(304);
   const racers = await Promise.all(['a', 'b', 'c', 'd'].map((body) => put(path, body, { 'if-match': etag })));
   expect(racers.map(({ status }) => status).sort()).toEqual([200, 412, 412, 412]);
   expect((await remove(path, { 'if-match': etag })).status).toBe(412);
   expect((await remove(path, { 'if-match': '7' })).status).toBe(400);
   expect((await remove(path, { 'if-match': '*' })).status).toBe(204);
   expect(await remove(path)).toMatchObject(refusal(404, 'NOT_FOUND'));
+  expect(await remove(path, { 'if-match': etag })).toMatchObject(refusal(404, 'NOT_FOUND'));
   expect(await get(path)).toMatchObject(refusal(404, 'NOT_FOUND'));
 });
 
@@ -130,6 +131,15 @@ test('the largest value fits, and a larger one is refused while it is still comi
   sending.write('!');
   expect((await answered).statusCode).toBe(413);
   sending.destroy();
+});
+
+test('a body that is a part, or compressed, does not replace a whole value', async () => {
+  await put('/v1/records/whole/k', 'all of it');
+  for (const headers of [{ 'content-range': 'bytes 0-2/9' }, { 'content-encoding': 'gzip' }]) {
+    expect(await put('/v1/records/whole/k', 'ALL', headers)).toMatchObject(refusal(400, 'INVALID_ARGUMENT'));
+    expect(await send(address, 'POST', '/v1/files', 'ALL', headers)).toMatchObject(refusal(400, 'INVALID_ARGUMENT'));
+  }
+  expect((await get(`http://${address}/v1/records/whole/k`)).text).toBe('all of it');
 });
 
 test('an ordered collection is scanned by range', async () => {
@@ -226,9 +236,9 @@ test('a file is added, read whole and in ranges, and removed', async () => {
     });
   }
   expect((await get(path, { range: `bytes=${bytes.length}-` })).status).toBe(416);
-  expect((await send(address, 'HEAD', path, undefined, { range: 'bytes=5-9', 'if-range': '"other"' })).status).toBe(
-    200,
-  );
+  expect((await get(path, { range: 'bytes=5-9', 'if-range': '"other"' })).status).toBe(200);
+  expect((await send(address, 'HEAD', path, undefined, { range: 'bytes=5-9' })).status).toBe(200);
+  expect((await remove(path, { 'if-match': '"other"' })).status).toBe(412);
   expect(linesOf((await get('/v1/files')).text)).toMatchObject([{ id: added.json.id, copies: 3 }]);
   expect(await metric('weftnet_file_bytes{kind="pinned"}')).toBe(bytes.length);
   expect(await metric('weftnet_network_bytes_total{direction="sent"}')).toBeGreaterThan(bytes.length);

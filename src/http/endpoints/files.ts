@@ -1,5 +1,5 @@
 import { noSuchFile } from '../../files/catalog.ts';
-import { conditionHeaders, etagOf, isWanted, rangeOf } from '../conditions.ts';
+import { conditionHeaders, etagOf, isConditional, isWanted, rangeOf, requireConditions } from '../conditions.ts';
 import { type Content, count, type Endpoint, endpoint, timeoutMs, waitOf } from '../endpoint.ts';
 
 const bytes: Content = { 'application/octet-stream': 'Bytes' };
@@ -54,7 +54,7 @@ const getFile = endpoint({
     const { size } = file;
     const etag = etagOf(id);
     if (!isWanted(exchange.incoming.headers, etag)) return exchange.send(304, { etag });
-    const range = rangeOf(exchange.incoming.headers, etag, size);
+    const range = rangeOf(exchange.incoming, etag, size);
     if (range && range.start > range.end) {
       const message = `The range holds none of the file's ${size} bytes.`;
       return exchange.json(416, { code: 'INVALID_ARGUMENT', message }, { 'content-range': `bytes */${size}` });
@@ -77,9 +77,17 @@ const removeFile = endpoint({
   path: '/v1/files/{id}',
   summary: 'Remove a file from every node.',
   query: { timeoutMs },
+  headers: conditionHeaders,
   answers: { 204: ['It is removed.'] },
   async handle(exchange, { id }, query) {
-    if (!(await exchange.site.node.files.remove(id, waitOf(exchange, query)))) throw noSuchFile(id);
+    const { files } = exchange.site.node;
+    const { headers } = exchange.incoming;
+    const wait = waitOf(exchange, query);
+    if (isConditional(headers)) {
+      if (!(await files.stat(id, wait))) throw noSuchFile(id);
+      requireConditions(headers, etagOf(id));
+    }
+    if (!(await files.remove(id, wait))) throw noSuchFile(id);
     exchange.send(204, {});
   },
 });

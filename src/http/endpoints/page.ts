@@ -1,4 +1,4 @@
-import { readFile } from 'node:fs/promises';
+import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import { type Endpoint, endpoint } from '../endpoint.ts';
@@ -17,6 +17,7 @@ const policy = [
 
 function staticFile(path: string, file: string, mediaType: string): Endpoint {
   const headers = { 'content-type': `${mediaType}; charset=utf-8`, 'content-security-policy': policy };
+  let bytes: Buffer | undefined;
   return endpoint({
     id: file,
     method: 'get',
@@ -24,7 +25,11 @@ function staticFile(path: string, file: string, mediaType: string): Endpoint {
     summary: 'A part of the status page.',
     isPublic: true,
     answers: {},
-    handle: async (exchange) => exchange.send(200, headers, await readFile(new URL(file, bundle))),
+    handle(exchange) {
+      // Anybody may ask, so all answers share one copy.
+      bytes ??= readFileSync(new URL(file, bundle));
+      exchange.send(200, headers, bytes);
+    },
   });
 }
 

@@ -1,9 +1,9 @@
 import { hasCode, WeftnetError } from '../../core/errors.ts';
 import type { WaitOptions } from '../../core/wait-options.ts';
 import { invalid } from '../../node/option-rules.ts';
-import type { Store } from '../../records/types.ts';
-import { bodyOf, readBody, typeFor, valueAs, valueTypes } from '../bodies.ts';
-import { conditionHeaders, conflict, etagOf, isConditional, isWanted } from '../conditions.ts';
+import type { Entry, Store } from '../../records/types.ts';
+import { bodyOf, typeFor, valueAs, valueTypes } from '../bodies.ts';
+import { conditionHeaders, etagOf, isConditional, isWanted, requireConditions } from '../conditions.ts';
 import { type Content, choice, count, type Endpoint, endpoint, flag, text, timeoutMs, waitOf } from '../endpoint.ts';
 import { sendChanges } from '../events.ts';
 import type { Exchange } from '../exchange.ts';
@@ -25,6 +25,13 @@ function noSuchRecord(name: string, key: string): WeftnetError {
   return new WeftnetError('NOT_FOUND', `"${name}" has no record with the key "${key}".`);
 }
 
+/** As HTTP has it, a 404 comes before any condition. */
+async function existingEntry(store: Store, name: string, key: string, wait: WaitOptions): Promise<Entry<unknown>> {
+  const entry = await store.getEntry(key, wait);
+  if (entry) return entry;
+  throw noSuchRecord(name, key);
+}
+
 /** HTTP's conditions say more than a store's, so they are judged here, and the write names the version that passed. */
 async function onCondition<T>(
   { incoming: { headers } }: Exchange,
@@ -34,8 +41,7 @@ async function onCondition<T>(
   if (!isConditional(headers)) return write({});
   for (;;) {
     const entry = await read();
-    const etag = entry && etagOf(entry.version);
-    if (!isWanted(headers, etag)) throw conflict(etag);
+    requireConditions(headers, entry && etagOf(entry.version));
     try {
       return await write(entry ? { ifVersion: entry.version } : { ifAbsent: true });
     } catch (error) {
@@ -54,8 +60,7 @@ const getRecord = endpoint({
   answers: { 200: ['The value.', value], 304: ['It has not changed.'] },
   async handle(exchange, { name, key }, query) {
     const wait = waitOf(exchange, query);
-    const entry = await (await open(exchange, name, wait)).getEntry(key, wait);
-    if (!entry) throw noSuchRecord(name, key);
+    const entry = await existingEntry(await open(exchange, name, wait), name, key, wait);
     const etag = etagOf(entry.version);
     const headers = { etag, ...(entry.expiresAt && { 'weftnet-expires-at': new Date(entry.expiresAt).toISOString() }) };
     if (!isWanted(exchange.incoming.headers, etag)) return exchange.send(304, headers);
@@ -80,16 +85,17 @@ const putRecord = endpoint({
   answers: { 200: ['It is stored.', { 'application/json': 'Stored' }] },
   async handle(exchange, { name, key }, query) {
     const wait = waitOf(exchange, query);
-    const body = await readBody(exchange);
-    const type = query.type ?? typeFor(exchange.incoming.headers['content-type'], body);
-    const value = valueAs(type, body);
-    const store = await open(exchange, name, wait, query.ordered);
-    const { version } = await onCondition(
-      exchange,
-      () => store.getEntry(key, wait),
-      (condition) => store.put(key, value, { ...wait, ...condition, ttlMs: query.ttlMs }),
-    );
-    exchange.json(200, { version, type }, { etag: etagOf(version) });
+    await exchange.site.intake.withBody(exchange, async (body) => {
+      const type = query.type ?? typeFor(exchange.incoming.headers['content-type'], body);
+      const value = valueAs(type, body);
+      const store = await open(exchange, name, wait, query.ordered);
+      const { version } = await onCondition(
+        exchange,
+        () => store.getEntry(key, wait),
+        (condition) => store.put(key, value, { ...wait, ...condition, ttlMs: query.ttlMs }),
+      );
+      exchange.json(200, { version, type }, { etag: etagOf(version) });
+    });
   },
 });
 
@@ -106,8 +112,8 @@ const deleteRecord = endpoint({
     const store = await open(exchange, name, wait);
     const existed = await onCondition(
       exchange,
-      () => store.getEntry(key, wait),
-      async ({ ifVersion, ifAbsent }) => !ifAbsent && store.delete(key, { ...wait, ifVersion }),
+      () => existingEntry(store, name, key, wait),
+      ({ ifVersion }) => store.delete(key, { ...wait, ifVersion }),
     );
     if (!existed) throw noSuchRecord(name, key);
     exchange.send(204, {});
