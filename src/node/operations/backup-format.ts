@@ -62,6 +62,31 @@ export async function isBackupOrEmpty(contents: FileContents): Promise<boolean> 
   return true;
 }
 
+function parse(body: Buffer): Block | undefined {
+  try {
+    return decode(block, body);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Records must follow a name, and a file must be followed by exactly its bytes. */
+class BlockOrder {
+  private hasName = false;
+  private owedBytes = 0;
+
+  admits(next: Block): boolean {
+    if (next.kind === 'chunk') {
+      this.owedBytes -= next.bytes.length;
+      return this.owedBytes >= 0;
+    }
+    if (this.owedBytes > 0) return false;
+    if (next.kind === 'file') this.owedBytes = next.size;
+    if (next.kind === 'name') this.hasName = true;
+    return next.kind !== 'records' || this.hasName;
+  }
+}
+
 /** Gives no block before it is verified, and ends only if the file is whole. `onProgress` counts bytes. */
 export async function* readBlocks(
   path: string,
@@ -94,6 +119,7 @@ export async function* readBlocks(
     if (!(await take(heading.length - title.length)).equals(heading.subarray(title.length))) {
       throw refuse('is in a format that this version of Weftnet does not know. Upgrade to restore it.');
     }
+    const order = new BlockOrder();
     for (let sum: Buffer = heading; ; ) {
       const damage = `is damaged: the block at byte ${position} does not match its checksum. Use another copy.`;
       const head = await take(headBytes);
@@ -102,7 +128,9 @@ export async function* readBlocks(
       sum = checksum(sum, body);
       if (!sum.equals(head.subarray(lengthBytes))) throw refuse(damage);
       onProgress?.(position);
-      const one = decode(block, body);
+      const one = parse(body);
+      if (!one || !order.admits(one))
+        throw refuse(`is damaged: the block that ends at byte ${position} makes no sense.`);
       if (one.kind === 'end') break;
       yield one;
     }
