@@ -1,71 +1,14 @@
-import { bytes, optional, peer, struct, uint } from '../core/codec.ts';
+import { peer, struct, uint } from '../core/codec.ts';
 import type { Peer } from '../core/ids.ts';
-import { limits } from '../core/limits.ts';
-import type { Connection, ConnectionSink } from '../core/ports.ts';
+import type { Connection } from '../core/ports.ts';
 import type { Tasks } from '../core/tasks.ts';
 import type { Handlers } from './handlers.ts';
 import type { Link } from './link.ts';
 import { notice } from './messages.ts';
+import { carrying, Tunnel, taken } from './tunnel.ts';
 
 const opening = notice(1, 'tunnel.open', struct<{ channel: number; to: Peer }>({ channel: uint, to: peer }));
-/** Without data, it closes the tunnel. */
-const carrying = notice(
-  2,
-  'tunnel.data',
-  struct<{ channel: number; data: Uint8Array | undefined }>({ channel: uint, data: optional(bytes) }),
-);
-
 const maxTunnelsPerLink = 1024;
-/** Only a hello is sent before the far side answers. */
-const maxEarlyBytes = 4096;
-
-/** A connection carried inside a link. */
-class Tunnel implements Connection {
-  readonly localHost = '';
-  private sink: ConnectionSink | undefined;
-  private early: Buffer = Buffer.alloc(0);
-  private ended = false;
-
-  constructor(
-    private readonly link: Link,
-    private readonly channel: number,
-    private readonly tasks: Tasks,
-    private readonly forget: () => void,
-  ) {}
-
-  attach(sink: ConnectionSink): void {
-    this.sink = sink;
-    const { early, ended } = this;
-    if (early.length > 0) this.tasks.soon(() => sink.data(early));
-    if (ended) this.tasks.soon(() => sink.closed());
-  }
-
-  write(data: Uint8Array): boolean {
-    for (let at = 0; at < data.length && !this.ended; at += limits.pageBytes) {
-      const slice = data.subarray(at, at + limits.pageBytes);
-      // A stream with a hole is worthless, and so is the news of its end if that is dropped too.
-      if (!this.link.notify(carrying, { channel: this.channel, data: slice })) this.link.close();
-    }
-    return true;
-  }
-
-  close(): void {
-    if (this.ended) return;
-    this.sink = undefined;
-    this.link.notify(carrying, { channel: this.channel, data: undefined });
-    this.receive(undefined);
-  }
-
-  receive(data: Uint8Array | undefined): void {
-    if (!data) {
-      this.ended = true;
-      this.forget();
-      this.sink?.closed();
-    } else if (this.sink) this.sink.data(data as Buffer);
-    else if (this.early.length + data.length > maxEarlyBytes) this.close();
-    else this.early = Buffer.concat([this.early, data]);
-  }
-}
 
 export interface TunnelEnds {
   selfId(): string;
@@ -89,9 +32,12 @@ export class Tunnels {
     handlers.add(carrying, ({ channel, data }, _from, link) => {
       if (link) this.byLink.get(link)?.get(channel)?.receive(data);
     });
+    handlers.add(taken, ({ channel, bytes }, _from, link) => {
+      if (link) this.byLink.get(link)?.get(channel)?.credit(bytes);
+    });
   }
 
-  open(through: Link, to: Peer): Connection {
+  open(through: Link, to: Peer): Tunnel {
     // The two ends of a link take odd and even numbers, so that they never choose the same one.
     const channel = 2 * ++this.opened + Number(through.dialled);
     const tunnel = this.add(through, channel);
@@ -133,6 +79,7 @@ export class Tunnels {
   }
 }
 
-function pipe(from: Connection, to: Connection): void {
-  from.attach({ data: (data) => to.write(data), drain() {}, closed: () => to.close() });
+/** Takes no more from one side than the other side takes on. */
+function pipe(from: Tunnel, to: Tunnel): void {
+  from.attach({ data: (data) => to.write(data) || from.pause(), drain: () => to.resume(), closed: () => to.close() });
 }

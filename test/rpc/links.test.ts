@@ -44,6 +44,24 @@ test('two nodes that cannot reach each other talk through a third, until they ca
   expect(c.machine.sent.bytes).toBe(relayed);
 });
 
+test('a flood through a relay is OVERLOADED as a direct one is, and piles up nothing at the relay', async () => {
+  const { world, a, b, c, outcome } = await servers();
+  world.network.cutChance = 0;
+  await outcome(a.rpc.call(c.self, echo, ''));
+  world.partition(['a'], ['b']);
+  await outcome(a.rpc.call(b.self, echo, ''));
+  const mebibyte = Buffer.alloc(1 << 20);
+  const calls = [];
+  b.machine.pause();
+  for (let turn = 0; turn < 100; turn++) {
+    calls.push(a.rpc.call(b.self, upload, mebibyte, 60_000).catch((error) => error.code));
+    await world.runFor(5);
+  }
+  expect(a.machine.sent.bytes).toBeLessThan(4 * mebibyte.length);
+  b.machine.resume();
+  expect(new Set(await outcome(Promise.all(calls)))).toEqual(new Set([mebibyte.length, 'OVERLOADED']));
+});
+
 test('a call through a relay that dies is OUTCOME_UNKNOWN', async () => {
   const { world, a, b, c, outcome } = await servers();
   await outcome(a.rpc.call(c.self, echo, ''));
