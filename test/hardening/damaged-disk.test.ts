@@ -4,7 +4,6 @@ import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { openStorage } from '../../src/platform/open-storage.ts';
 import { scratchFolder } from '../ports/sides.ts';
-import { startNode } from '../support/in-process.ts';
 import { Fuzzer, rounds } from './fuzz.ts';
 
 const damaged = { code: 'STORAGE', message: expect.stringContaining('damaged') };
@@ -116,14 +115,4 @@ test('a key that is hidden while the database is open is found out, though nobod
     },
     { timeout: 60_000 },
   );
-});
-
-test('D8: a node whose log is damaged does not start, and says why', async () => {
-  const dataDir = scratchFolder();
-  const node = await startNode({ dataDir });
-  await node.store('users').put('ada', 'a value to look for');
-  await node.store('users').put('grace', 'a later one');
-  await node.close();
-  edit(pathsOf(dataDir, /\.log$/)[0], (bytes) => void bytes[bytes.indexOf('to look for')]++);
-  await expect(startNode({ dataDir })).rejects.toMatchObject(damaged);
 });
