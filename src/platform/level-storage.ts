@@ -95,7 +95,7 @@ export class LevelStorage extends LevelView implements Storage {
   private failure: WeftnetError | undefined;
   private lastAppend: Promise<void> | undefined;
   private closing: Promise<void> | undefined;
-  private readonly cache = new ReadCache(cacheBytes);
+  private cache: ReadCache | undefined;
 
   constructor(
     db: Database,
@@ -107,10 +107,12 @@ export class LevelStorage extends LevelView implements Storage {
   }
 
   override get(key: string): Uint8Array | undefined {
-    let value = this.cache.get(key);
+    let value = this.cache?.get(key);
     if (value) return value;
     value = super.get(key);
-    if (value) this.cache.set(key, value);
+    if (!value) return undefined;
+    this.cache ??= new ReadCache(cacheBytes);
+    this.cache.set(key, value);
     return value;
   }
 
@@ -120,7 +122,7 @@ export class LevelStorage extends LevelView implements Storage {
     this.lastWrite = written;
     await written;
     // Not before, since a read during the write could put the old value back.
-    for (const [key] of changes) this.cache.delete(key);
+    if (this.cache) for (const [key] of changes) this.cache.delete(key);
     if (this.lastWrite === written) this.lastWrite = undefined;
   }
 

@@ -3,8 +3,8 @@ const headBytes = 6;
 /** A key's hash picks a group of slots, each a hash and a position, that fills one line of the processor's cache. */
 const groupNumbers = 8;
 const bytesPerGroup = 384;
-/** It starts small, and grows by this factor each time that it fills. */
-const growth = 8;
+/** A value that would take more of the ring than this pushes out too many others. */
+const largestShare = 1 / 64;
 
 /** FNV-1a. Keys that collide only push each other out. */
 function hashOf(key: string): number {
@@ -18,13 +18,17 @@ function hashOf(key: string): number {
  * hold a third as many, and have the host's garbage collector visit each. Keys hold only U+0000 to U+00FF.
  */
 export class ReadCache {
-  private ring = Buffer.alloc(0);
-  private slots = new Float64Array(0);
+  private readonly ring: Buffer;
+  private readonly slots: Float64Array;
   /** Positions count on past the end of the ring, so one that is a whole ring behind has been overwritten. */
-  private end = 0;
+  private end: number;
 
-  constructor(private readonly maxBytes: number) {
-    this.resize(Math.floor(maxBytes / growth ** 2));
+  /** Its memory becomes resident only as it is used. */
+  constructor(bytes: number) {
+    this.ring = Buffer.allocUnsafeSlow(bytes);
+    this.slots = new Float64Array(Math.ceil(bytes / bytesPerGroup) * groupNumbers);
+    // Position 0, as in an empty slot, is then already overwritten.
+    this.end = 2 * bytes;
   }
 
   /** A copy. */
@@ -45,10 +49,9 @@ export class ReadCache {
 
   set(key: string, value: Uint8Array): void {
     const size = headBytes + key.length + value.length;
-    if (size > this.maxBytes / growth ** 2) return;
+    if (size > this.ring.length * largestShare) return;
     const room = this.ring.length - (this.end % this.ring.length);
-    if (size >= room && this.ring.length * growth <= this.maxBytes) this.resize(this.ring.length * growth);
-    else if (size > room) this.end += room;
+    if (size > room) this.end += room;
     const { ring, slots } = this;
     const hash = hashOf(key);
     const slot = this.slotOf(hash);
@@ -75,12 +78,5 @@ export class ReadCache {
       if ((slots[slot + 1] as number) < (slots[oldest + 1] as number)) oldest = slot;
     }
     return oldest;
-  }
-
-  /** Starts empty: position 0 is then already overwritten. */
-  private resize(bytes: number): void {
-    this.ring = Buffer.allocUnsafeSlow(bytes);
-    this.slots = new Float64Array(Math.ceil(bytes / bytesPerGroup) * groupNumbers);
-    this.end = 2 * bytes;
   }
 }

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { ReadCache } from '../../src/platform/read-cache.ts';
 
-test('the read cache gives the latest value or none, as it grows and laps itself', () => {
+test('the read cache gives the latest value or none, as it laps itself', () => {
   const cache = new ReadCache(64 * 300);
   const model = new Map();
   const key = fc.string({ unit: fc.constantFrom('\0', 'a', '\xff'), maxLength: 6 });
@@ -24,7 +24,7 @@ test('the read cache gives the latest value or none, as it grows and laps itself
 test('a value that is read again and again stays, while those that are read once pass through', () => {
   const cache = new ReadCache(64 * 1000);
   let misses = 0;
-  // Sixty laps of the ring. A few misses come from growing, and from crowded slots.
+  // Sixty laps of the ring. A few misses come from crowded slots.
   for (let n = 0; n < 10_000; n++) {
     cache.set(`key ${n}`, Buffer.alloc(400));
     if (cache.get('hot')) continue;
