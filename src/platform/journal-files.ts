@@ -5,10 +5,12 @@ import { promisify } from 'node:util';
 import { crc32 } from 'node:zlib';
 import { syncFolder } from './data-folder.ts';
 
-// A batch is stored as its generation in eight bytes, a CRC-32 of all that follows, its length in four, and itself.
+// A batch is stored as its generation in eight bytes, then in four each a CRC-32 of all that follows, its length and
+// its running number, and then itself.
 const markBytes = 8;
 const checkedFrom = markBytes + 4;
-const headBytes = checkedFrom + 4;
+const numberAt = checkedFrom + 4;
+const headBytes = numberAt + 4;
 
 /** Overwriting syncs in half the time of appending, which must also record the file's new size. */
 const growthBytes = 256 * 1024;
@@ -22,6 +24,9 @@ const sync = promisify(fdatasync);
 
 const pathOf = (folder: string, generation: number): string => join(folder, `journal-${generation % 2}`);
 
+const damaged = (): Error =>
+  new Error('its journal has been damaged. If other nodes hold copies, move this folder away');
+
 /**
  * Two files that take turns: each generation overwrites the one before last. What is left of an older one has another
  * number, and the numbers start at random, so no user's value can pass for a batch.
@@ -29,6 +34,7 @@ const pathOf = (folder: string, generation: number): string => join(folder, `jou
 export class JournalFiles {
   private generation = -1;
   private position = 0;
+  private appended = 0;
 
   private constructor(
     private readonly folder: string,
@@ -56,17 +62,20 @@ export class JournalFiles {
   async read(first: number): Promise<Uint8Array[]> {
     const batches: Uint8Array[] = [];
     let isCutShort = false;
+    let next: number | undefined;
     for (const generation of [first, first + 1]) {
       const file = await readFile(pathOf(this.folder, generation));
       const mark = Buffer.alloc(markBytes);
       mark.writeDoubleLE(generation);
       let end = 0;
       for (let at = file.indexOf(mark); at >= 0; at = file.indexOf(mark, Math.max(end, at + 1))) {
-        if (isCutShort || at !== end)
-          throw new Error('its journal has been damaged. If other nodes hold copies, move this folder away');
+        if (isCutShort || at !== end) throw damaged();
         const batch = batchAt(file, at);
         isCutShort = !batch;
         if (!batch) continue;
+        const number = file.readUInt32LE(at + numberAt);
+        if (number !== (next ?? number)) throw damaged();
+        next = (number + 1) >>> 0;
         batches.push(batch);
         end = at + headBytes + batch.length;
       }
@@ -87,6 +96,7 @@ export class JournalFiles {
     const bytes = this.position > file.size ? Buffer.alloc(size + growthBytes) : Buffer.allocUnsafe(size);
     bytes.writeDoubleLE(generation);
     bytes.writeUInt32LE(batch.length, checkedFrom);
+    bytes.writeUInt32LE(this.appended++ >>> 0, numberAt);
     bytes.set(batch, headBytes);
     bytes.writeUInt32LE(crc32(bytes.subarray(checkedFrom, size)), markBytes);
     file.size = Math.max(file.size, start + bytes.length);

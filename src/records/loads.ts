@@ -28,12 +28,12 @@ export class Loads {
 
   constructor(private readonly table: Table) {}
 
-  run<T>(place: string, load: () => unknown, options: LoadOptions | undefined): Promise<T | undefined> {
-    return this.table.access.hold(this.getOrLoad(place, load, options));
+  run<T>(key: string, load: () => unknown, options: LoadOptions | undefined): Promise<T | undefined> {
+    return this.table.access.hold(this.getOrLoad(key, load, options));
   }
 
   private async getOrLoad<T>(
-    place: string,
+    key: string,
     load: () => unknown,
     options: LoadOptions | undefined,
   ): Promise<T | undefined> {
@@ -41,8 +41,9 @@ export class Loads {
     const ttlMs = ttlIn(options);
     const deadline = new Deadline(this.table.access.runtime, options);
     for (;;) {
-      const stored = await this.table.get(place, undefined, deadline, valueIn<T>);
+      const stored = await this.table.get(key, undefined, deadline, valueIn<T>);
       if (stored !== undefined) return stored;
+      const place = this.table.placeOf(key);
       const turn = this.turns.get(place);
       const ending = turn
         ? await deadline.wait(turn, 'the load had not ended')
@@ -123,7 +124,7 @@ export class Loads {
     if (await table.write(place, { ...claim, kind: 'fill', hasFailed: false, ttlMs, value }, deadline, wasDone)) {
       return value ? { value: decodeValue(value) } : { nothingFor };
     }
-    const newer = await table.get(place, undefined, deadline, valueIn);
+    const newer = await table.get(table.layout.keyAt(place), undefined, deadline, valueIn);
     return { value: newer === undefined ? value && decodeValue(value) : newer };
   }
 

@@ -3,6 +3,7 @@ import type { WaitOptions } from '../core/wait-options.ts';
 import { fenceIn, invalid, listOf, requiredTtl, requireFunction, ttlIn, versionWanted } from './arguments.ts';
 import { runBulk } from './bulk.ts';
 import { clear } from './clear.ts';
+import { keyBytes } from './keys.ts';
 import { Loads } from './loads.ts';
 import { type CheckedCall, checkOptionNames } from './option-names.ts';
 import { existed, resultOf, written } from './outcomes.ts';
@@ -39,12 +40,12 @@ export class RecordStore<T> implements api.Store<T> {
   }
 
   get(key: string, options?: api.ReadOptions): Promise<T | undefined> {
-    return this.gate(() => this.table.get(this.placeOf(key), fenceIn(options), options, valueIn<T>));
+    return this.gate(() => this.table.get(key, fenceIn(options), options, valueIn<T>));
   }
 
   getEntry(key: string, options?: api.ReadOptions): Promise<api.Entry<T> | undefined> {
     const finish = (record?: Uint8Array): api.Entry<T> | undefined => record && entryOf<T>(key, record);
-    return this.gate(() => this.table.get(this.placeOf(key), fenceIn(options), options, finish));
+    return this.gate(() => this.table.get(key, fenceIn(options), options, finish));
   }
 
   delete(key: string, options?: api.DeleteOptions): Promise<boolean> {
@@ -80,7 +81,7 @@ export class RecordStore<T> implements api.Store<T> {
   }
 
   update(key: string, change: (old: T | undefined) => T | Promise<T>, options?: api.WriteOptions): Promise<T> {
-    return this.checked('update', options, () => this.updates.run(this.placeOf(key), change, options));
+    return this.checked('update', options, () => this.updates.run(key, change, options));
   }
 
   getOrLoad<Loaded extends T | undefined>(
@@ -90,7 +91,7 @@ export class RecordStore<T> implements api.Store<T> {
   ): Promise<T | Loaded> {
     return this.checked('getOrLoad', options, () => {
       requireFunction(load, 'The loader');
-      return this.loads.run(this.placeOf(key), () => load(key), options) as Promise<T | Loaded>;
+      return this.loads.run(key, () => load(key), options) as Promise<T | Loaded>;
     });
   }
 
@@ -114,8 +115,12 @@ export class RecordStore<T> implements api.Store<T> {
   }
 
   getMany(keys: Iterable<string>, options?: WaitOptions): Promise<(T | undefined)[]> {
-    const run = (place: string): Promise<T | undefined> => this.table.get(place, undefined, options, valueIn<T>);
-    return this.gate(() => runBulk(listOf(keys, 'The keys').map(this.placeOf), { run }));
+    const run = (key: string): Promise<T | undefined> => this.table.get(key, undefined, options, valueIn<T>);
+    return this.gate(() => {
+      const all = listOf(keys, 'The keys');
+      for (const key of all) keyBytes(key);
+      return runBulk(all, { run });
+    });
   }
 
   deleteMany(keys: Iterable<string>, options?: WaitOptions): Promise<boolean[]> {

@@ -8,7 +8,8 @@ import type { Outcome } from '../shards/machine.ts';
 import { justBelow, type Range } from '../shards/range.ts';
 import type { Addressed, ShardMethod } from '../shards/routing/protocol.ts';
 import type { Router } from '../shards/routing/router.ts';
-import type { HotReads } from './copies/hot-reads.ts';
+import type { Copy } from './copies/borrowed.ts';
+import type { HotReads, Shelf } from './copies/hot-reads.ts';
 import { hashed, type Layout } from './layout.ts';
 import type { Names } from './names.ts';
 import {
@@ -43,8 +44,9 @@ export interface Access {
   cursors: number;
 }
 
-/** One table's requests, in terms of places and encoded values. The first of them checks the kind of its name. */
-export class Table {
+/** One table's requests, in terms of encoded values. The first of them checks the kind of its name. */
+export class Table implements Shelf {
+  readonly copies = new Map<string, Copy>();
   private router: Router | undefined;
 
   constructor(
@@ -55,6 +57,10 @@ export class Table {
     private readonly givenName?: string,
   ) {
     if (givenName === undefined) this.router = access.router;
+  }
+
+  placeOf(key: string): string {
+    return this.layout.placeOf(key);
   }
 
   write<R>(
@@ -74,14 +80,13 @@ export class Table {
   }
 
   get<R>(
-    place: string,
+    key: string,
     fence: number | undefined,
     options: WaitOptions | undefined,
     finish: (record?: Uint8Array) => R,
   ): Promise<R> {
-    if (this.router && fence === undefined)
-      return this.access.hotReads.get(this.router, this.name, place, options, finish);
-    const request = { shard: 0, place, table: this.name, fence };
+    if (this.router && fence === undefined) return this.access.hotReads.get(this.router, this, key, options, finish);
+    const request = { shard: 0, place: this.placeOf(key), table: this.name, fence };
     const effect = fence === undefined ? undefined : 'fenced read';
     if (this.router) return this.router.read(getMethod, request, options, finish, effect);
     return this.opened(

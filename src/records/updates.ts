@@ -17,12 +17,13 @@ export class Updates {
 
   constructor(private readonly table: Table) {}
 
-  run<T>(place: string, change: (old: T | undefined) => T | Promise<T>, options: WriteOptions | undefined): Promise<T> {
+  run<T>(key: string, change: (old: T | undefined) => T | Promise<T>, options: WriteOptions | undefined): Promise<T> {
+    const place = this.table.placeOf(key);
     requireFunction(change, 'The update');
     const settings = { fence: fenceIn(options), ttlMs: ttlIn(options) };
     const deadline = new Deadline(this.table.access.runtime, options);
     const earlier = this.lastInLine.get(place);
-    const attempt = (): Promise<T> => this.attempt(place, change, settings, deadline);
+    const attempt = (): Promise<T> => this.attempt(key, place, change, settings, deadline);
     const result = earlier
       ? deadline.wait(earlier, 'earlier updates of the key had not ended').then(attempt)
       : attempt();
@@ -34,6 +35,7 @@ export class Updates {
   }
 
   private async attempt<T>(
+    key: string,
     place: string,
     change: (old: T | undefined) => T | Promise<T>,
     { fence, ttlMs }: { fence: number | undefined; ttlMs: number | undefined },
@@ -42,7 +44,7 @@ export class Updates {
     const { table } = this;
     const { tasks, random } = table.access.runtime;
     for (let failures = 0; ; failures++) {
-      const old = await table.get(place, fence, deadline, (record) => record && entryOf<T>('', record));
+      const old = await table.get(key, fence, deadline, (record) => record && entryOf<T>(key, record));
       const changed = change(old?.value);
       // Query builders and some promise libraries give a thenable that is no `Promise`.
       const isLate = typeof (changed as PromiseLike<T> | undefined)?.then === 'function';

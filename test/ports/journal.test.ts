@@ -59,7 +59,7 @@ describe.each([onDisk, simulated])('a journal $name', (open) => {
 });
 
 describe('a journal on a real disk', () => {
-  const batchBytes = 16 + 'one'.length;
+  const batchBytes = 20 + 'one'.length;
 
   test('drops a last batch that was cut short, at whatever byte', async () => {
     const disk = onDisk();
@@ -74,8 +74,8 @@ describe('a journal on a real disk', () => {
   test('refuses damage to any byte of a batch that another follows', async () => {
     const disk = onDisk();
     await append(disk, ['one', 'two', 'six'], ['ten']);
-    const within = Array.from({ length: 2 * batchBytes }, (_, at) => at).filter((at) => at % 3 === 0);
-    for (const position of [...within, 3 * batchBytes - 1]) {
+    const within = Array.from({ length: 3 * batchBytes }, (_, at) => at).filter((at) => at % 5 === 0);
+    for (const position of within) {
       flip(disk.file(0), position);
       await expect(replayed(disk)).rejects.toMatchObject({
         code: 'STORAGE',

@@ -4,13 +4,17 @@ import type { Rpc } from '../../rpc/rpc.ts';
 import { loanMs, recallMethod, usableShare } from '../../shards/lending/terms.ts';
 import type { Found, Lent } from './protocol.ts';
 
+/** It stays the same object for as long as it is renewed. */
 export interface Copy {
-  readonly record: Found;
+  readonly key: string;
+  record: Found;
   /** Both clocks must agree, since the monotonic one stops while a machine is suspended. */
-  readonly until: number;
-  readonly untilWall: number;
+  until: number;
+  untilWall: number;
   /** Reads that it has answered. */
   hits: number;
+  /** Takes it off a reader's own list. */
+  unlist: (() => void) | undefined;
 }
 
 interface Request {
@@ -20,7 +24,7 @@ interface Request {
 
 const maxBytes = 32 * 2 ** 20;
 /** What the map and the objects take for each copy. */
-const overheadBytes = 400;
+const overheadBytes = 600;
 /** A copy in steady use is renewed this long before it ends, so that its readers never wait. */
 const renewAheadMs = 200;
 const steadyHits = 16;
@@ -68,8 +72,17 @@ export class Borrowed {
     return true;
   }
 
-  isDue(key: string, copy: Copy, now: number): boolean {
-    return copy.hits >= steadyHits && copy.until - now < renewAheadMs && !this.asking.has(key);
+  isDue(copy: Copy, now: number): boolean {
+    return copy.hits >= steadyHits && copy.until - now < renewAheadMs && !this.asking.has(copy.key);
+  }
+
+  /** Keeps the key's copy, if there is one, in a reader's own list for as long as it lasts. */
+  list(key: string, list: Map<string, Copy>, name: string): void {
+    const copy = this.copies.get(key);
+    if (!copy || list.get(name) === copy) return;
+    copy.unlist?.();
+    copy.unlist = () => list.delete(name);
+    list.set(name, copy);
   }
 
   /** The request for the key that is under way, if there is one. */
@@ -88,7 +101,9 @@ export class Borrowed {
 
   drop(key: string): void {
     const copy = this.copies.get(key);
-    if (copy) this.bytes -= sizeOf(key, copy.record);
+    if (!copy) return;
+    copy.unlist?.();
+    this.bytes -= sizeOf(key, copy.record);
     this.copies.delete(key);
   }
 
@@ -110,12 +125,15 @@ export class Borrowed {
   }
 
   private keep(key: string, found: Found, until: number, untilWall: number): void {
-    const before = this.copies.get(key)?.record;
+    const before = this.copies.get(key);
+    const isSame = found && before?.record ? Buffer.compare(before.record, found) === 0 : found === before?.record;
+    if (before && isSame) return void Object.assign(before, { until, untilWall });
     this.drop(key);
     if (this.bytes + sizeOf(key, found) > maxBytes) return;
     // Decoded bytes would keep the whole buffer that they came in alive.
-    const record = found && (before && Buffer.compare(before, found) === 0 ? before : new Uint8Array(found));
-    this.copies.set(key, { record, until, untilWall, hits: 0 });
+    const record = found && Buffer.allocUnsafeSlow(found.length);
+    record?.set(found as Uint8Array);
+    this.copies.set(key, { key, record, until, untilWall, hits: 0, unlist: undefined });
     this.bytes += sizeOf(key, record);
     if (!this.isSweeping) this.sweepLater();
   }

@@ -5,7 +5,7 @@ import { keyOf } from '../../shards/disk/volume.ts';
 import type { Addressed } from '../../shards/routing/protocol.ts';
 import type { Router } from '../../shards/routing/router.ts';
 import { getMethod } from '../protocol.ts';
-import type { Borrowed } from './borrowed.ts';
+import type { Borrowed, Copy } from './borrowed.ts';
 import { borrowMethod, type Found, type Lent } from './protocol.ts';
 import type { Lead, Referred } from './referred.ts';
 import { Tally } from './tally.ts';
@@ -17,6 +17,14 @@ const hitsBetweenYields = 1024;
 const bytesPerHit = 256;
 
 export type LeaderReads = Pick<Router, 'read'>;
+
+/** A table, as its reader has it. */
+export interface Shelf {
+  readonly name: string;
+  /** By the user's key, so that a read of one hashes nothing. */
+  readonly copies: Map<string, Copy>;
+  placeOf(key: string): string;
+}
 
 type Request = Addressed & { table: string; fence: undefined };
 
@@ -41,42 +49,48 @@ export class HotReads {
 
   get<R>(
     router: LeaderReads,
-    table: string,
-    place: string,
+    shelf: Shelf,
+    key: string,
     options: WaitOptions | undefined,
     finish: (record: Found) => R,
   ): Promise<R> {
-    const { borrowed } = this;
+    const { borrowed, referred } = this;
     const now = this.runtime.clock.now();
-    const key = keyOf(table, place);
-    const copy = borrowed.size > 0 ? borrowed.peek(key) : undefined;
-    const request = { shard: 0, place, table, fence: undefined };
+    const copy = shelf.copies.size > 0 ? shelf.copies.get(key) : undefined;
     if (copy && isPlain(options) && borrowed.use(copy, now)) {
-      if (borrowed.isDue(key, copy, now)) this.renew(key, router, request);
-      this.streak += 1 + (copy.record?.length ?? 0) / bytesPerHit;
-      if (this.streak < hitsBetweenYields) return Promise.resolve(finish(copy.record));
-      return this.nextTurn().then(finish.bind(undefined, copy.record));
+      const { record } = copy;
+      if (borrowed.isDue(copy, now)) this.renew(router, shelf, key);
+      this.streak += 1 + (record?.length ?? 0) / bytesPerHit;
+      if (this.streak < hitsBetweenYields) return Promise.resolve(finish(record));
+      return this.nextTurn().then(finish.bind(undefined, record));
     }
-    const isHot = (copy !== undefined && copy.hits > 0) || this.tally.add(place, now) >= this.threshold.at(now);
-    if (isHot && !borrowed.pending(key)) return this.borrow(key, router, request, options).then(finish);
-    const lead = this.referred.find(key, now);
+    const place = shelf.placeOf(key);
+    const isHot = (copy !== undefined && copy.hits > 0) || this.tally.add(key, now) >= this.threshold.at(now);
+    if (isHot && !borrowed.pending(copy?.key ?? keyOf(shelf.name, place)))
+      return this.borrow(router, shelf, key, place, options).then(finish);
+    const request = { shard: 0, place, table: shelf.name, fence: undefined };
+    const lead = referred.isEmpty ? undefined : referred.find(keyOf(shelf.name, place), now);
     if (lead && isPlain(options)) return this.hold(this.follow(lead, router, request, options).then(finish));
     return router.read(getMethod, request, options, finish);
   }
 
-  private renew(key: string, router: LeaderReads, request: Request): void {
-    this.runtime.tasks.spawn(() => this.borrow(key, router, request, undefined));
+  private renew(router: LeaderReads, shelf: Shelf, key: string): void {
+    this.runtime.tasks.spawn(() => this.borrow(router, shelf, key, shelf.placeOf(key), undefined));
   }
 
   private async borrow(
-    key: string,
     router: LeaderReads,
-    { table, place }: Request,
+    { name, copies }: Shelf,
+    key: string,
+    place: string,
     options: WaitOptions | undefined,
   ): Promise<Found> {
-    const { record, lentMs } = await this.borrowed.borrow(key, () => askToBorrow(router, table, place, options));
-    if (lentMs === 0) this.tally.forget(place);
-    else this.threshold.noteLoan(this.borrowed.hits, this.runtime.clock.now());
+    const { borrowed } = this;
+    const lentKey = copies.get(key)?.key ?? keyOf(name, place);
+    const { record, lentMs } = await borrowed.borrow(lentKey, () => askToBorrow(router, name, place, options));
+    borrowed.list(lentKey, copies, key);
+    if (lentMs === 0) this.tally.forget(key);
+    else this.threshold.noteLoan(borrowed.hits, this.runtime.clock.now());
     return record;
   }
 

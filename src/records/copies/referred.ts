@@ -47,8 +47,12 @@ export class Referred {
     });
   }
 
+  get isEmpty(): boolean {
+    return this.leads.size === 0;
+  }
+
   find(key: string, now: number): Lead | undefined {
-    const lead = this.leads.size > 0 ? this.leads.get(key) : undefined;
+    const lead = this.leads.get(key);
     return lead && now < lead.until ? lead : undefined;
   }
 

@@ -92,7 +92,7 @@ export function obtainCopy(
     const copy = borrowed.peek(key);
     const now = clock.now();
     if (!copy || !borrowed.use(copy, now)) return undefined;
-    if (borrowed.isDue(key, copy, now)) tasks.spawn(() => borrowed.borrow(key, ask));
+    if (borrowed.isDue(copy, now)) tasks.spawn(() => borrowed.borrow(key, ask));
     return { kind: 'copy', record: copy.record };
   };
   const served = fromCopy();

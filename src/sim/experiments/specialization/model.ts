@@ -107,7 +107,8 @@ export class Model {
       this.readers.push(randomReader(station, this.randomHolder, askLeader));
     } else if (this.mode === 'own') {
       const reads = new HotReads(runtime, new Borrowed(runtime, station), referred, same);
-      this.readers.push((place) => reads.get(router, table, place, undefined, same));
+      const shelf = { name: table, copies: new Map(), placeOf: same };
+      this.readers.push((place) => reads.get(router, shelf, place, undefined, same));
     } else {
       this.readers.push((place) => {
         const lead = referred.find(keyOf(table, place), runtime.clock.now());
