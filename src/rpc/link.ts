@@ -2,6 +2,7 @@ import { array, nothing, oneOf, string, struct, uint } from '../core/codec.ts';
 import { type ErrorCode, errorCodes, WeftnetError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import type { Clock } from '../core/ports.ts';
+import { Allowance } from './allowance.ts';
 import type { Cursor, FrameSink, FrameStream } from './frame-stream.ts';
 import { type Handlers, notServing } from './handlers.ts';
 import type { Identity } from './hello.ts';
@@ -17,8 +18,6 @@ const failure = struct<{ code: ErrorCode; message: string }>({ code: oneOf(error
 const pingAfterMs = 500;
 const doubtAfterMs = 1200;
 const giveUpAfterMs = 2000;
-/** Refusing a small request costs about as much as serving it, so a peer that has refused one is spared the next. */
-const spareForMs = 100;
 
 /** From this many unanswered requests that gather, the next ones wait for an answer and then leave together. */
 const gatherFrom = 8;
@@ -50,7 +49,7 @@ export class Link implements FrameSink, Swept {
   private runningBytes = 0;
   /** Its handler may be what closes the link. */
   private lastServed = 0;
-  private refusal: { error: WeftnetError; until: number } | undefined;
+  private allowance: Allowance | undefined;
 
   constructor(
     private readonly stream: FrameStream,
@@ -83,8 +82,8 @@ export class Link implements FrameSink, Swept {
       waiter.reject(new WeftnetError('UNAVAILABLE', `The connection to ${this.peer.address} is closed.`));
     } else if (this.isFull || this.pending.size >= limits.maxPendingRequests) {
       waiter.reject(new WeftnetError('OVERLOADED', `Too much is waiting for ${this.peer.address}. Send less at once.`));
-    } else if (this.refusal && method.mayWait && this.owner.clock.now() < this.refusal.until) {
-      waiter.reject(this.refusal.error);
+    } else if (this.allowance && method.mayWait && !this.allowance.admits(this.pending.size)) {
+      waiter.reject(this.allowance.refusal);
     } else {
       const number = this.pending.add({ method: method as Method<never, unknown>, waiter });
       if (!this.stream.queue(method.lane, frames.request, number, method.id, method.body, body))
@@ -116,16 +115,15 @@ export class Link implements FrameSink, Swept {
       // Decoded before it is taken, so that a malformed answer still fails its request as the link closes.
       const method = this.pending.peek(number)?.method;
       const answer = method?.answer.decode(cursor);
+      this.allowance?.answered();
       if (method?.gathers) this.stream.stopWaiting();
       this.pending.take(number)?.waiter.resolve(answer);
     } else if (kind === frames.notice) this.deliver(id, cursor);
     else if (kind === frames.failure) {
       const { code, message } = failure.decode(cursor);
-      const error = new WeftnetError(code, message);
       const request = this.pending.take(number);
-      if (code === 'OVERLOADED' && request?.method.mayWait)
-        this.refusal = { error, until: this.owner.clock.now() + spareForMs };
-      request?.waiter.reject(error);
+      const isRefusal = code === 'OVERLOADED' && request?.method.mayWait;
+      request?.waiter.reject(isRefusal ? this.refused(message) : new WeftnetError(code, message));
     } else if (kind === frames.goodbye) this.partWith(new Set(goodbye.decode(cursor)));
     else if (kind === frames.ping) this.signal(frames.pong);
     else if (kind !== frames.pong) throw new RangeError(`Unknown frame kind ${kind}`);
@@ -162,6 +160,12 @@ export class Link implements FrameSink, Swept {
     }
     this.watched = !this.stream.isClosed && (this.pending.size > 0 || this.pinged);
     return this.watched;
+  }
+
+  private refused(message: string): WeftnetError {
+    if (this.allowance?.refusal.message !== message) this.allowance = new Allowance(this.owner.clock, message);
+    this.allowance.refused(this.pending.size);
+    return this.allowance.refusal;
   }
 
   /** A request that crossed the goodbye on the wire did not run, so even one that must not run twice can be retried. */

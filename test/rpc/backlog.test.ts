@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { Allowance } from '../../src/rpc/allowance.ts';
 import { Backlog } from '../../src/rpc/backlog.ts';
 
 /** An event loop whose time passes only while a request runs, which takes a millisecond. */
@@ -39,4 +40,15 @@ test.each([
   while ((await turn(0)) > 0);
   expect(node.waitsMs.length + node.refused).toBe(burst);
   expect(node.refused).toBeCloseTo(refused, -2);
+});
+
+test('a sender that was refused keeps to what was taken, tries more as answers come, and is free again in time', () => {
+  let now = 0;
+  const allowance = new Allowance({ now: () => now }, 'Busy.');
+  allowance.refused(1000);
+  expect([allowance.admits(999), allowance.admits(1000)]).toEqual([true, false]);
+  for (let answers = 0; answers < 800; answers++) allowance.answered();
+  expect([allowance.admits(1099), allowance.admits(1100)]).toEqual([true, false]);
+  now = 5000;
+  expect(allowance.admits(60_000)).toBe(true);
 });

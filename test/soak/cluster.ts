@@ -53,7 +53,7 @@ export class Cluster {
       const advertise = this.seeds[at];
       const listen = isFar ? `127.0.0.1:${portBehindProxy}` : advertise;
       const options = { listen, advertise, seeds: this.seeds, expect: roles.length, dataDir: host.dataDir };
-      const member = new Member(name, this.secret, options, [...host.enter, process.execPath]);
+      const member = new Member(name, this.secret, options, [...host.enter, process.execPath, '--expose-gc']);
       const [program, ...args] = [...host.enter, process.execPath, proxyScript, `${port}`, `${portBehindProxy}`];
       const proxy = isFar ? spawn(program, args, { stdio: ['pipe', 'inherit', 'inherit'] }) : undefined;
       const seat = { host, member, isMortal, proxy, isTaken: false, mayLackRoom: false };

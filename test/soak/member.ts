@@ -14,14 +14,14 @@ export class Member extends EventEmitter {
     readonly name: string,
     private readonly secret: string,
     readonly options: NodeOptions,
-    /** What runs the script. */
+    /** What runs the script. With `--expose-gc`, it reports what it uses. */
     private readonly command = [process.execPath],
   ) {
     super();
   }
 
   start(): void {
-    const [program, ...args] = [...this.command, '--expose-gc', script, JSON.stringify(this.options)];
+    const [program, ...args] = [...this.command, script, JSON.stringify(this.options)];
     const child = spawn(program, args, { env: { PATH: process.env.PATH, WEFTNET_SECRET: this.secret } });
     this.child = child;
     let stderr = '';

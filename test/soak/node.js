@@ -26,11 +26,12 @@ node.shards.host.peers.onDown(({ address }) => report('down', { address }));
 node.on('ownership', ({ type }) => report(type));
 report('ready');
 
-setInterval(() => {
+function sample() {
   globalThis.gc();
   const { heapUsed, external, rss } = process.memoryUsage();
   const handles = readdirSync('/proc/self/fd').length;
   report('sample', { live: heapUsed + external, resident: rss, handles });
-}, sampleEveryMs);
+}
+if (globalThis.gc) setInterval(sample, sampleEveryMs);
 // Whoever started it has gone.
 process.stdin.on('end', () => process.exit()).resume();

@@ -21,6 +21,9 @@ const callersAtPeak = 256;
 const settleSeconds = 11;
 const measureSeconds = 5;
 
+// Most requests fail here, and this process needs its time for sending them.
+Error.stackTraceLimit = 0;
+
 const requests = {
   get: (client, key) => client.store('s').get(key),
   put: (client, key) => client.store('s').put(key, key),
