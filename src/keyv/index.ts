@@ -17,8 +17,10 @@ const name: Rule = { wanted: 'the name of a store', accepts: (value) => typeof v
 export class KeyvWeftnet extends EventEmitter {
   /** Keyv offers `iterator()` only for the dialects on its own list, so this names the one that it is most like. */
   readonly opts = { dialect: 'etcd' };
-  namespace: string | undefined;
   private readonly store: Store;
+  private ownNamespace: string | undefined;
+  private keyvs = 0;
+  private isShared = false;
 
   constructor(mesh: Pick<WeftnetClient, 'store'>, options: KeyvWeftnetOptions = {}) {
     super();
@@ -27,6 +29,18 @@ export class KeyvWeftnet extends EventEmitter {
     }
     checkOptions(options, { name }, 'KeyvWeftnet');
     this.store = mesh.store(options.name ?? 'keyv');
+  }
+
+  get namespace(): string | undefined {
+    return this.ownNamespace;
+  }
+
+  /** Each Keyv that takes the adapter first listens for its errors, which tells a second one from a renaming. */
+  set namespace(namespace: string | undefined) {
+    const keyvs = this.listenerCount('error');
+    this.isShared ||= this.keyvs > 0 && keyvs > this.keyvs && namespace !== this.ownNamespace;
+    this.keyvs = keyvs;
+    this.ownNamespace = namespace;
   }
 
   get<Value>(key: string): Promise<Value | undefined> {
@@ -51,8 +65,9 @@ export class KeyvWeftnet extends EventEmitter {
     return (await this.store.deleteMany(keys)).every(Boolean);
   }
 
-  clear(): Promise<void> {
-    return this.store.clear({ prefix: prefixOf(this.namespace) });
+  async clear(): Promise<void> {
+    if (this.isShared) throw invalid('Keyvs with different namespaces share this KeyvWeftnet. Give each its own.');
+    await this.store.clear({ prefix: prefixOf(this.namespace) });
   }
 
   async *iterator<Value>(namespace?: string): AsyncGenerator<[string, Awaited<Value>], void> {

@@ -23,6 +23,23 @@ test('the mesh itself expires an entry, whatever TTL Keyv passes on', async () =
   expect(await entry()).toBeUndefined();
 });
 
+test("one Keyv never clears another's entries through an adapter that they share", async () => {
+  const store = new KeyvWeftnet(node, { name: 'shared' });
+  const first = new Keyv({ store });
+  first.namespace = 'first';
+  await first.set('k', 1);
+  await first.clear();
+  expect(await first.get('k')).toBeUndefined();
+
+  const second = new Keyv({ store, namespace: 'second' });
+  await second.set('k', 2);
+  const errors = [];
+  first.on('error', (error) => errors.push(error.message));
+  await first.clear();
+  expect(errors).toEqual([expect.stringContaining('Give each its own')]);
+  expect(await second.get('k')).toBe(2);
+});
+
 test('a node that was not awaited is refused', () => {
   expect(() => new KeyvWeftnet(Promise.resolve(node))).toThrow('await createNode()');
 });
