@@ -105,6 +105,16 @@ test('3: a request goes to the faster specialist, and to a less specialized node
   expect(chosen()).toContain(broad);
 });
 
+test('5: a swamped node is asked only for a key that it has lately served, until the news of its load is old', () => {
+  const world = new World({ seed: 1 });
+  const swamped = new Contacts(world.clock).hear(profileAt(0.5, { load: 1.5 }));
+  const trail = new Trail(0.5, world.random);
+  trail.add([swamped]);
+  expect(trail.choose(0, [])).toBeUndefined();
+  trail.servedBy(swamped, 0);
+  expect([100, 2500, 3500].map((now) => trail.choose(now, []))).toEqual([swamped, undefined, swamped]);
+});
+
 test('4 and 5: rejection rises with load and distance, and spares stored keys longest and sisters always', () => {
   const chance = (load, point, isStored = false, isFromSister = false) =>
     rejectionChance({ peak: 0.5, range: 0.1, load }, { point, isStored, isFromSister });

@@ -26,6 +26,17 @@ test.each([
   expect(await mesh.run(Promise.all([reader.get('k'), reader.get('k'), reader.get('k')]))).toEqual([2, 2, 2]);
 });
 
+test('a referred reader leaves the busy leader alone, unless it reads the key very often', async () => {
+  const { mesh, client, reader } = await crowded();
+  client.hotReads.tally.add.mockRestore();
+  const readEvery = async (ms) => {
+    for (let reads = 0; reads < 20; reads++) await mesh.run(reader.get('k')).then(() => mesh.runFor(ms));
+    return client.hotReads.borrowed.hits;
+  };
+  expect(await readEvery(200)).toBe(0);
+  expect(await readEvery(10)).toBeGreaterThan(0);
+});
+
 test('members show a narrowed range, which widens again once the load has passed', async () => {
   const { mesh, client, leader, backlog } = await crowded();
   const shown = async () => (await mesh.run(client.members())).find(({ id }) => id === leader.id).specialization;

@@ -1,6 +1,6 @@
 import QuickLRU from 'quick-lru';
 import type { Clock } from '../../core/ports.ts';
-import type { Profile, Referral } from './profile.ts';
+import { loads, type Profile, type Referral } from './profile.ts';
 
 /** News of a load fades, or a node that was once busy would never be tried again. */
 const loadFadesMs = 3000;
@@ -28,6 +28,10 @@ export class Contact {
 
   isShunned(now: number): boolean {
     return now < this.shunnedUntil;
+  }
+
+  isSwamped(now: number): boolean {
+    return this.profile.load >= loads.extreme && now - this.heardAt < loadFadesMs;
   }
 
   load(now: number): number {

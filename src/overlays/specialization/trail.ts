@@ -5,6 +5,8 @@ import { remoteness } from './profile.ts';
 const leastWidth = 2;
 const maxContacts = 64;
 const sortedForMs = 500;
+/** A node that served the key this lately is taken to store it still. */
+const storedForMs = 2000;
 
 /** What a specialist says of a key: that it needs more nodes, has about enough, or could do with fewer. */
 export type Crowding = 'crowded' | 'steady' | 'sparse';
@@ -12,6 +14,7 @@ export type Crowding = 'crowded' | 'steady' | 'sparse';
 /** The temporary table of whoever is after one key. It holds the nodes that referrals have named. */
 export class Trail {
   private contacts: Contact[] = [];
+  private readonly servedAt = new WeakMap<Contact, number>();
   private sortedAt = Number.NEGATIVE_INFINITY;
   private spread = leastWidth;
 
@@ -38,6 +41,10 @@ export class Trail {
     }
   }
 
+  servedBy(contact: Contact, now: number): void {
+    this.servedAt.set(contact, now);
+  }
+
   /** It widens fast and narrows slowly, so that it settles. */
   adjust(crowding: Crowding): void {
     if (crowding === 'crowded') this.spread = Math.min(this.contacts.length + 1, this.spread + 0.5);
@@ -50,11 +57,17 @@ export class Trail {
     if (now - this.sortedAt > sortedForMs) this.sort(now);
     const pool: Contact[] = [];
     for (const contact of this.contacts) {
-      if (!contact.isShunned(now) && !tried.includes(contact) && pool.push(contact) >= this.width) break;
+      if (this.mayServe(contact, now) && !tried.includes(contact) && pool.push(contact) >= this.width) break;
     }
     const draw = (): Contact | undefined => pool.splice(Math.floor(this.random.fraction() * pool.length), 1)[0];
     const [one, other] = [draw(), draw()];
     return one && other && other.expectedMs(now) < one.expectedMs(now) ? other : one;
+  }
+
+  /** A swamped node serves only what it stores, and its refusal waits in the same queue as its answers. */
+  private mayServe(contact: Contact, now: number): boolean {
+    if (contact.isShunned(now)) return false;
+    return !contact.isSwamped(now) || now - (this.servedAt.get(contact) ?? Number.NEGATIVE_INFINITY) < storedForMs;
   }
 
   private sort(now: number): void {

@@ -15,6 +15,8 @@ import { Threshold } from './threshold.ts';
 const hitsBetweenYields = 1024;
 /** Decoding this much takes about as long as the rest of a read. */
 const bytesPerHit = 256;
+/** A loan costs a busy leader more than reads from its specialists do, so it is taken only to spare this many a second. */
+const referredReads = 8;
 
 export type LeaderReads = Pick<Router, 'read'>;
 
@@ -65,11 +67,12 @@ export class HotReads {
       return this.nextTurn().then(finish.bind(undefined, record));
     }
     const place = shelf.placeOf(key);
-    const isHot = (copy !== undefined && copy.hits > 0) || this.tally.add(key, now) >= this.threshold.at(now);
+    const lead = referred.isEmpty ? undefined : referred.find(keyOf(shelf.name, place), now);
+    const least = lead ? referredReads : 0;
+    const isHot = (copy?.hits ?? 0) > least || this.tally.add(key, now) >= Math.max(least, this.threshold.at(now));
     if (isHot && !borrowed.pending(copy?.key ?? keyOf(shelf.name, place)))
       return this.borrow(router, shelf, key, place, options).then(finish);
     const request = { shard: 0, place, table: shelf.name, fence: undefined };
-    const lead = referred.isEmpty ? undefined : referred.find(keyOf(shelf.name, place), now);
     if (lead && isPlain(options)) return this.hold(this.follow(lead, router, request, options).then(finish));
     return router.read(getMethod, request, options, finish);
   }

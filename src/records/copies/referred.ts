@@ -85,6 +85,7 @@ export class Referred {
         contact.answered(now - sentAt);
         lead.until = now + leadMs;
       }
+      trail.servedBy(contact, now);
       this.served++;
       return served;
     }
