@@ -51,11 +51,12 @@ export class Site {
     return freeAddresses(count);
   }
 
-  /** Starts a server, and resolves once it has printed something that matches `ready`. */
+  /** Starts a server, and resolves to its process once it has printed something that matches `ready`. */
   server(label, command, args, { ready, env }) {
     const { child, output } = this.#spawn(label, command, args, env, []);
     const printed = new Promise((resolve) => {
-      for (const stream of [child.stdout, child.stderr]) stream.on('data', () => ready.test(output()) && resolve());
+      for (const stream of [child.stdout, child.stderr])
+        stream.on('data', () => ready.test(output()) && resolve(child));
     });
     return this.#watch(printed, () => `${label} did not start:\n${output()}`);
   }
@@ -80,6 +81,12 @@ export class Site {
       const [{ result }] = await this.#watch(answered, late, expectedMs);
       return result;
     };
+  }
+
+  /** Ends one server, which is then no failure. */
+  async kill(child) {
+    child.kill('SIGKILL');
+    await once(child, 'close');
   }
 
   async stop() {
@@ -116,7 +123,7 @@ export class Site {
     }
     child.on('error', this.#fail);
     const closed = new Promise((resolve) => child.on('close', (code, signal) => resolve(code ?? signal)));
-    closed.then((cause) => this.#fail(new Error(`${label} ended with ${cause}:\n${output}`)));
+    closed.then((cause) => child.killed || this.#fail(new Error(`${label} ended with ${cause}:\n${output}`)));
     this.#children.push({ child, closed });
     return { child, output: () => output };
   }

@@ -12,6 +12,7 @@ const methods = {
     const client = await system.connect(access, inFlight);
     runRound = await rows.find(({ name }) => name === row).workload.prepare(client, { keys, trace, inFlight });
   },
+  run: async ({ script, name, settings }) => (await import(script))[name](settings),
   round: (seconds) => runRound(seconds),
 };
 

@@ -146,11 +146,11 @@ export function expectValue([key, value], found) {
   if (found !== value) throw new Error(`Wrong answer for ${key}: expected ${value}, got ${found}.`);
 }
 
-function inLanes(lanes, work) {
+export function inLanes(lanes, work) {
   return Promise.all(Array.from({ length: lanes }, (_, lane) => work(lane)));
 }
 
-function forEach(items, lanes, work) {
+export function forEach(items, lanes, work) {
   let next = 0;
   return inLanes(lanes, async (lane) => {
     while (next < items.length) await work(items[next++], lane);

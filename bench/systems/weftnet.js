@@ -5,7 +5,7 @@ import { writeLargeFile } from '../large-file.js';
 import { objectNames } from '../objects.js';
 import { until } from '../until.js';
 
-const command = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+export const command = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const library = () => import('../../dist/index.js');
 const defaults = 'TLS; a write is on the disks of two of three replicas before it is acknowledged; linearizable.';
 
