@@ -22,9 +22,9 @@ export function newToken(random: Random): number {
   return positionOf(random.hex(positionDigits));
 }
 
-/** The position of a node's id, or of anything else that starts with position digits. */
+/** The position of a node's id, or of anything else that starts with position digits. Never off the ring. */
 export function positionOf(digits: string): number {
-  return Number.parseInt(digits.slice(0, positionDigits), 16);
+  return Math.abs(Number.parseInt(digits.slice(0, positionDigits), 16)) || 0;
 }
 
 export function digitsOf(position: number): string {
@@ -34,6 +34,13 @@ export function digitsOf(position: number): string {
 /** The digits of the position where a key lies on the ring. */
 export function hashKey(key: string): string {
   return hash('sha256', key, 'hex').slice(0, positionDigits);
+}
+
+/** FNV-1a in 30 bits, for tables in memory and for checksums. Stored checksums depend on it. */
+export function quickHash(text: string): number {
+  let hash = 0x811c9dc5 | 0;
+  for (let at = 0; at < text.length; at++) hash = Math.imul(hash ^ text.charCodeAt(at), 0x01000193);
+  return (hash ^ (hash >>> 15)) & 0x3fffffff;
 }
 
 /** The clockwise distance, in [0, ringSize). */

@@ -3,6 +3,7 @@ import { type FileHandle, open, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { crc32 } from 'node:zlib';
+import { borrowBuffer, returnBuffer } from '../core/large-buffers.ts';
 import { syncFolder } from './data-folder.ts';
 
 // A batch is stored as its generation in eight bytes, then in four each a CRC-32 of all that follows, its length and
@@ -93,16 +94,19 @@ export class JournalFiles {
       file.size = keptBytes;
       await file.handle.truncate(keptBytes);
     }
-    const bytes = this.position > file.size ? Buffer.alloc(size + growthBytes) : Buffer.allocUnsafe(size);
+    const padded = this.position > file.size ? size + growthBytes : size;
+    const borrowed = borrowBuffer(padded);
+    const bytes = borrowed?.fill(0, size, padded) ?? Buffer.allocUnsafe(padded);
     bytes.writeDoubleLE(generation);
     bytes.writeUInt32LE(batch.length, checkedFrom);
     bytes.writeUInt32LE(this.appended++ >>> 0, numberAt);
     bytes.set(batch, headBytes);
     bytes.writeUInt32LE(crc32(bytes.subarray(checkedFrom, size)), markBytes);
-    file.size = Math.max(file.size, start + bytes.length);
+    file.size = Math.max(file.size, start + padded);
     const { fd } = file.handle;
-    for (let done = 0; done < bytes.length; )
-      done += (await writeAt(fd, bytes, done, bytes.length - done, start + done)).bytesWritten;
+    for (let done = 0; done < padded; )
+      done += (await writeAt(fd, bytes, done, padded - done, start + done)).bytesWritten;
+    if (borrowed) returnBuffer(borrowed);
     if (!writesAreSynced) await sync(fd);
   }
 

@@ -10,7 +10,7 @@ import type {
   StoredEntry,
   StoredPage,
 } from '../core/ports.ts';
-import { sealed, unsealed } from './checksums.ts';
+import { checksumBytes, sealed, unsealed } from './checksums.ts';
 import type { JournalFiles } from './journal-files.ts';
 import { ReadCache } from './read-cache.ts';
 
@@ -164,8 +164,11 @@ export class LevelStorage extends LevelView implements Storage {
   private async commit(changes: readonly Change[], earlier: Promise<void> | undefined): Promise<void> {
     try {
       const batch = this.db.batch();
+      // The batch copies what it is given.
+      const largest = changes.reduce((most, [, value]) => Math.max(most, value?.length ?? 0), 0);
+      const room = Buffer.allocUnsafe(largest + checksumBytes);
       for (const [key, value] of changes) {
-        if (value) batch.put(key, sealed(key, value));
+        if (value) batch.put(key, sealed(key, value, room));
         else batch.del(key);
         if (batch.length % changesPerTurn === 0) await nextTurn();
       }

@@ -16,6 +16,9 @@ import { type Database, LevelStorage } from './level-storage.ts';
  */
 const tableLimits = { maxOpenFiles: 74, maxFileSize: 2 ** 20 };
 
+/** Four times LevelDB's own, which saves a third of what compaction writes. */
+const writeBufferSize = 16 * 2 ** 20;
+
 const ifDamaged = 'If it is damaged and other nodes hold copies, move the folder away and start again';
 
 /** Opens the storage in a node's data folder, for this process alone. */
@@ -49,7 +52,7 @@ async function openDatabase(location: string): Promise<[Database, JournalFiles]>
   try {
     if (!isNew) await checkFiles(location);
     journal = await JournalFiles.open(location, isNew);
-    const db: Database = new ClassicLevel(location, { valueEncoding: 'buffer', ...tableLimits });
+    const db: Database = new ClassicLevel(location, { valueEncoding: 'buffer', writeBufferSize, ...tableLimits });
     await db.open().catch((error: Error) => Promise.reject(error.cause ?? error));
     return [db, journal];
   } catch (cause) {

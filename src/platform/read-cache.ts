@@ -1,3 +1,5 @@
+import { quickHash } from '../core/ids.ts';
+
 /** An entry is the length of its key in two bytes, that of its value in four, and then both. */
 const headBytes = 6;
 /** A key's hash picks a group of slots, each a hash and a position, that fills one line of the processor's cache. */
@@ -5,13 +7,6 @@ const groupNumbers = 8;
 const bytesPerGroup = 384;
 /** A value that would take more of the ring than this pushes out too many others. */
 const largestShare = 1 / 64;
-
-/** FNV-1a. Keys that collide only push each other out. */
-function hashOf(key: string): number {
-  let hash = 0x811c9dc5 | 0;
-  for (let at = 0; at < key.length; at++) hash = Math.imul(hash ^ key.charCodeAt(at), 0x01000193);
-  return (hash ^ (hash >>> 15)) & 0x3fffffff;
-}
 
 /**
  * Recently read values, in one ring of bytes where the newest overwrite the oldest. A `Map` of small buffers would
@@ -34,7 +29,7 @@ export class ReadCache {
   /** A copy. */
   get(key: string): Uint8Array | undefined {
     const { ring, slots } = this;
-    const hash = hashOf(key);
+    const hash = quickHash(key);
     const slot = this.slotOf(hash);
     const age = this.end - (slots[slot + 1] as number);
     if (slots[slot] !== hash || age > ring.length) return undefined;
@@ -53,7 +48,7 @@ export class ReadCache {
     const room = this.ring.length - (this.end % this.ring.length);
     if (size > room) this.end += room;
     const { ring, slots } = this;
-    const hash = hashOf(key);
+    const hash = quickHash(key);
     const slot = this.slotOf(hash);
     slots[slot] = hash;
     slots[slot + 1] = this.end;
@@ -63,7 +58,7 @@ export class ReadCache {
   }
 
   delete(key: string): void {
-    const hash = hashOf(key);
+    const hash = quickHash(key);
     const slot = this.slotOf(hash);
     if (this.slots[slot] === hash) this.slots[slot + 1] = 0;
   }

@@ -42,9 +42,11 @@ class LaneQueue {
     const needed = this.used + size;
     if (!this.open || needed > this.open.length) {
       const roomy = Math.min(maxChunkBytes, Math.max(this.usualBytes, 2 * needed));
-      this.borrowed = borrowBuffer(needed);
+      const outgrown = this.borrowed;
+      this.borrowed = borrowBuffer(Math.max(needed, roomy));
       const larger = this.borrowed ?? Buffer.allocUnsafe(Math.max(needed, roomy));
       this.open?.copy(larger, 0, 0, this.used);
+      if (outgrown) returnBuffer(outgrown);
       this.open = larger;
     }
     cursor.buffer = this.open;
@@ -145,15 +147,13 @@ export class FrameStream implements ConnectionSink {
   }
 
   data(bytes: Buffer): void {
-    this.partial.push(bytes);
-    this.partialBytes += bytes.length;
-    if (this.partialBytes >= this.wantedBytes) {
-      try {
-        this.readFrames(this.partial.length === 1 ? bytes : Buffer.concat(this.partial, this.partialBytes));
-      } catch (error) {
-        this.runtime.logger.warn({ err: error }, 'Closed a connection that sent a malformed frame');
-        this.close();
-      }
+    try {
+      let rest = bytes;
+      while (this.partialBytes > 0 && rest.length > 0 && !this.ended) rest = this.continueFrame(rest);
+      if (rest.length > 0) this.readFrames(rest);
+    } catch (error) {
+      this.runtime.logger.warn({ err: error }, 'Closed a connection that sent a malformed frame');
+      this.close();
     }
     if (!this.ended) this.sink.heard(this.partialBytes > 0);
   }
@@ -168,6 +168,15 @@ export class FrameStream implements ConnectionSink {
     if (this.ended) return;
     this.ended = true;
     this.sink.closed();
+  }
+
+  /** Copies only what belongs to the frame that was cut, and gives the rest. */
+  private continueFrame(bytes: Buffer): Buffer {
+    const taken = bytes.subarray(0, this.wantedBytes - this.partialBytes);
+    this.partial.push(taken);
+    this.partialBytes += taken.length;
+    if (this.partialBytes === this.wantedBytes) this.readFrames(Buffer.concat(this.partial, this.partialBytes));
+    return bytes.subarray(taken.length);
   }
 
   private readFrames(buffer: Buffer): void {

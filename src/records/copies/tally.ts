@@ -1,3 +1,5 @@
+import { quickHash } from '../../core/ids.ts';
+
 const windowMs = 1000;
 const fewestSlots = 2 ** 10;
 const mostSlots = 2 ** 18;
@@ -33,10 +35,7 @@ export class Tally {
     this.slots.fill(0);
   }
 
-  /** FNV-1a. */
   private slotOf(key: string): number {
-    let hash = 0x811c9dc5 | 0;
-    for (let at = 0; at < key.length; at++) hash = Math.imul(hash ^ key.charCodeAt(at), 0x01000193);
-    return (hash ^ (hash >>> 15)) & (this.slots.length - 1);
+    return quickHash(key) & (this.slots.length - 1);
   }
 }

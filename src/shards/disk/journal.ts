@@ -1,6 +1,7 @@
 import { abortable } from '../../core/abort.ts';
 import { array, type Codec, decode, encode, string, uint, union } from '../../core/codec.ts';
 import { newToken } from '../../core/ids.ts';
+import { borrowBuffer, returnBuffer } from '../../core/large-buffers.ts';
 import type { Change, Storage } from '../../core/ports.ts';
 import type { Runtime } from '../../core/tasks.ts';
 import { entries } from '../raft/entries.ts';
@@ -156,14 +157,23 @@ export class Journal {
   };
 
   private append(): Promise<void> | undefined {
-    const batch = this.queued.length > 0 ? encode(records, this.queued) : undefined;
-    const written = batch && this.storage.append(this.generation, batch);
-    this.generationBytes += batch?.length ?? 0;
+    const written = this.queued.length > 0 ? this.appendQueued() : undefined;
     // Overwrites of a few keys fill the journal and not the volumes.
     const isWanted = this.isCheckpointWanted || this.generationBytes >= 4 * this.checkpointBytes;
     if (isWanted && this.saving) this.checkpointDue = true;
     else if (isWanted) this.runtime.tasks.spawn(() => this.save());
     return written;
+  }
+
+  private appendQueued(): Promise<void> {
+    const state = { start: 0, end: 0, buffer: null as Buffer | null };
+    records.preencode(state, this.queued);
+    const borrowed = borrowBuffer(state.end);
+    state.buffer = borrowed?.subarray(0, state.end) ?? Buffer.allocUnsafe(state.end);
+    records.encode(state, this.queued);
+    this.generationBytes += state.end;
+    const written = this.storage.append(this.generation, state.buffer);
+    return borrowed ? written.then(() => returnBuffer(borrowed)) : written;
   }
 
   private save(): Promise<void> {

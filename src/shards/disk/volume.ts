@@ -52,7 +52,7 @@ export class Volume {
   /** One page in key order. No value in it is older than this call. */
   async read(range: KeyRange, limit: number = pageSize.limit, reverse = false): Promise<Page> {
     const overlay = this.overlay(range);
-    const wanted = Math.min(limit, pageSize.limit);
+    const wanted = Math.max(1, Math.min(limit, pageSize.limit));
     for (let rest = range, fetched = wanted; ; fetched = Math.min(16 * fetched, pageSize.limit)) {
       const page = await this.readMerged(this.storage, overlay, rest, reverse, wanted, fetched);
       if (page.entries.length > 0 || page.next === undefined) return page;
@@ -121,9 +121,8 @@ export class Volume {
 
     const gte = reverse ? (next ?? range.gte) : range.gte;
     const lt = reverse ? range.lt : (next ?? range.lt);
-    const merged = all.filter(([key]) => !overlay.has(key));
-    for (const [key, value] of overlay) if (value && key >= gte && key < lt) merged.push([key, value]);
-    merged.sort(([a], [b]) => (a < b === reverse ? 1 : -1));
+    const changes = [...overlay].filter(([key]) => key >= gte && key < lt);
+    const merged = merge(all, changes, reverse);
     let bytes = 0;
     const cut = merged.findIndex(([key, value], index) => {
       const isFull = bytes >= pageSize.maxBytes || index >= limit;
@@ -134,6 +133,19 @@ export class Volume {
     const entries = merged.slice(0, cut);
     return { entries, next: beyond(entries) };
   }
+}
+
+/** The stored entries are in order already, and are far more than the changes. */
+function merge(stored: StoredEntry[], changes: [string, Uint8Array | null][], reverse: boolean): StoredEntry[] {
+  const comesFirst = (one: string, other: string): boolean => (reverse ? one > other : one < other);
+  const merged: StoredEntry[] = [];
+  let at = 0;
+  for (const [key, value] of changes.sort(([a], [b]) => (comesFirst(a, b) ? -1 : 1))) {
+    for (let entry = stored[at]; entry && !comesFirst(key, entry[0]); entry = stored[++at])
+      if (entry[0] !== key) merged.push(entry);
+    if (value) merged.push([key, value]);
+  }
+  return merged.concat(stored.slice(at));
 }
 
 /** The first key from this one on that could lie in the range. */

@@ -1,5 +1,4 @@
 import { nothing, string } from '../../core/codec.ts';
-import { WeftnetError } from '../../core/errors.ts';
 import { digitsOf, distance, positionOf, ringSize } from '../../core/ids.ts';
 import type { Tasks } from '../../core/tasks.ts';
 import type { Chord } from '../../overlays/chord/chord.ts';
@@ -53,7 +52,6 @@ export class Directory {
   }
 
   async find(place: string): Promise<Descriptor[]> {
-    if (!/^[\da-f]{13}/.test(place)) throw new WeftnetError('INVALID_ARGUMENT', 'That is no place on the ring.');
     const own = this.ownReplicas(place);
     const listed = this.chord
       .findSuccessor(positionOf(place))
