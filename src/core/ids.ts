@@ -17,7 +17,7 @@ export function newId(random: Random): string {
   return random.hex(32);
 }
 
-/** A number that no other caller is likely to draw. */
+/** A number that no other caller is likely to draw. It is also a position on the ring. */
 export function newToken(random: Random): number {
   return positionOf(random.hex(positionDigits));
 }

@@ -2,8 +2,8 @@ import QuickLRU from 'quick-lru';
 import { encode } from '../core/codec.ts';
 import { Deadline } from '../core/deadline.ts';
 import { hasCode } from '../core/errors.ts';
+import { newToken } from '../core/ids.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
-import { newShardId } from '../shards/range.ts';
 import type { Router } from '../shards/routing/router.ts';
 import { hashed, type Kind } from './layout.ts';
 import { resultOf } from './outcomes.ts';
@@ -51,7 +51,7 @@ export class Names {
     const { router } = this;
     const place = hashed.placeOf(name);
     const options = { timeoutMs: askTimeoutMs };
-    const first = declareAs === 'ordered' ? newShardId(router.context.runtime.random) : hashedName;
+    const first = declareAs === 'ordered' ? newToken(router.context.runtime.random) : hashedName;
     const answer = declareAs
       ? router.write(place, encode(command, { kind: 'declare', first }), options, resultOf)
       : router.read(getMethod, { shard: 0, place, table: namesTable, fence: undefined }, options, valueIn<number>);

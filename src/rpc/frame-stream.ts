@@ -1,13 +1,12 @@
 import { type Codec, uint } from '../core/codec.ts';
-import { borrowBuffer, returnBuffer } from '../core/large-buffers.ts';
 import { limits } from '../core/limits.ts';
 import type { Connection, ConnectionSink, Timer } from '../core/ports.ts';
 import type { Runtime } from '../core/tasks.ts';
+import { LaneQueue, maxChunkBytes } from './lane-queue.ts';
 import type { Lane } from './messages.ts';
 
 // A frame is its length in four bytes, then its kind, a request number, a message id and the body.
 const lengthBytes = 4;
-const maxChunkBytes = 64 * 1024;
 /** The longest that a frame waits for company. */
 const maxHoldMs = 2;
 /** Control frames ignore congestion, so a peer that asks for them and never reads is cut off here. */
@@ -26,43 +25,6 @@ export interface FrameSink {
   /** Bytes arrived; `midFrame` if they did not end one. */
   heard(midFrame: boolean): void;
   closed(): void;
-}
-
-/** The frames of one lane, encoded straight into the buffers that the connection will get. */
-class LaneQueue {
-  readonly full: { bytes: Buffer; onDone: (() => void) | undefined }[] = [];
-  private borrowed: Buffer | undefined;
-  private open: Buffer | undefined;
-  private used = 0;
-  private usualBytes = 128;
-
-  /** Points the cursor at room for `size` bytes. */
-  reserve(size: number, cursor: Cursor): void {
-    if (this.used > 0 && this.used + size > maxChunkBytes) this.seal();
-    const needed = this.used + size;
-    if (!this.open || needed > this.open.length) {
-      const roomy = Math.min(maxChunkBytes, Math.max(this.usualBytes, 2 * needed));
-      const outgrown = this.borrowed;
-      this.borrowed = borrowBuffer(Math.max(needed, roomy));
-      const larger = this.borrowed ?? Buffer.allocUnsafe(Math.max(needed, roomy));
-      this.open?.copy(larger, 0, 0, this.used);
-      if (outgrown) returnBuffer(outgrown);
-      this.open = larger;
-    }
-    cursor.buffer = this.open;
-    cursor.start = this.used;
-    this.used = needed;
-  }
-
-  seal(): void {
-    if (!this.open) return;
-    const { borrowed } = this;
-    this.full.push({ bytes: this.open.subarray(0, this.used), onDone: borrowed && (() => returnBuffer(borrowed)) });
-    this.borrowed = undefined;
-    this.usualBytes = this.used + (this.used >> 1);
-    this.open = undefined;
-    this.used = 0;
-  }
 }
 
 const noBytes = Buffer.alloc(0);

@@ -1,8 +1,8 @@
 import { unanswered } from '../core/errors.ts';
 import type { Periodic, Tasks } from '../core/tasks.ts';
 import type { ShardHost } from './host.ts';
+import { Leaderless } from './leaderless.ts';
 import { arcOf } from './range.ts';
-import type { Replica } from './replica.ts';
 import type { Directory } from './routing/directory.ts';
 
 const everyMs = 3000;
@@ -12,13 +12,14 @@ const roundsPerProbe = 20;
 export class Audit {
   private readonly rounds: Periodic;
   private roundsToProbe = roundsPerProbe;
-  private leaderless = new Set<Replica>();
+  private readonly leaderless: Leaderless;
 
   constructor(
     tasks: Tasks,
     private readonly host: Pick<ShardHost, 'held'>,
     private readonly directory: Directory,
   ) {
+    this.leaderless = new Leaderless(host.held);
     this.rounds = tasks.every(everyMs, () => this.round());
   }
 
@@ -32,10 +33,8 @@ export class Audit {
       this.roundsToProbe = roundsPerProbe;
       for (const { raft } of this.host.held) raft.probe();
     }
-    const before = this.leaderless;
-    this.leaderless = new Set([...this.host.held].filter(({ raft }) => !raft.hasLeader));
-    for (const replica of this.leaderless) {
-      if (!before.has(replica) || !replica.state) continue;
+    for (const replica of this.leaderless.stillWithout()) {
+      if (!replica.state) continue;
       // Every member that it knows may have left the shard too, so it asks those that the directory lists.
       const listed = await this.directory.find(arcOf(replica.shard, replica.state).start).catch(unanswered);
       if (!listed) return;

@@ -9,6 +9,7 @@ import { Journal } from './disk/journal.ts';
 import { prefixes, readAll } from './disk/keys.ts';
 import type { Volume } from './disk/volume.ts';
 import { Volumes } from './disk/volumes.ts';
+import { deliverRaftMessages } from './inbox.ts';
 import type { LoanOffice } from './lending/loans.ts';
 import { loanOffice } from './lending/office.ts';
 import type { MachineFactory } from './machine.ts';
@@ -16,17 +17,19 @@ import { Dispatcher } from './raft/dispatcher.ts';
 import { type Config, noConfig, type Point, reaches } from './raft/entries.ts';
 import type { Follower } from './raft/follower.ts';
 import { tickMs } from './raft/leadership.ts';
-import * as messages from './raft/messages.ts';
+import { retired } from './raft/messages.ts';
 import type { RaftRecord } from './raft/raft.ts';
+import { trimLogs } from './raft/retention.ts';
 import { equalRanges, overlap, type Range } from './range.ts';
-import { Replica, type ReplicaHome, storedReplica } from './replica.ts';
+import { Replica, type ReplicaHome } from './replica.ts';
 import { foundingState, ShardState, type StoredState } from './shard-state.ts';
 import { SnapshotReceiver, SnapshotSender } from './snapshots.ts';
+import { storedReplica } from './stored-replica.ts';
 import type { Tuning } from './tuning.ts';
 
 const forgetVacantMs = 30_000;
 
-/** All the replicas of one node: loads them, hands them their messages, and starts and ends them. */
+/** All the replicas of one node: loads them, and starts and ends them. */
 export class ShardHost implements ReplicaHome {
   readonly self: string;
   readonly journal: Journal;
@@ -107,20 +110,7 @@ export class ShardHost implements ReplicaHome {
   start(): void {
     const { rpc } = this;
     if (this.hasPast) this.mayVoteAt = this.runtime.clock.now() + leaseMs;
-    rpc.on(messages.append, (message, from) => {
-      // The leader sends it again, which is cheaper than a queue without bound in front of a slow disk.
-      if (!this.journal.isBacklogged) this.unlessRetired(message.shard, from)?.raft.onAppend(message, from);
-    });
-    rpc.on(messages.appendReply, (reply, from) => this.find(reply.shard)?.raft.onAppendReply(reply, from));
-    rpc.on(messages.voteRequest, (request, from) =>
-      this.unlessRetired(request.shard, from)?.raft.election.onRequest(request, from),
-    );
-    rpc.on(messages.voteReply, (reply, from) => this.find(reply.shard)?.raft.election.onReply(reply, from));
-    rpc.on(messages.takeOver, ({ shard, term }) => this.find(shard)?.raft.election.takeOver(term));
-    rpc.on(messages.probe, (probe, from) => this.unlessRetired(probe.shard, from)?.raft.onProbe(probe, from));
-    rpc.on(messages.resigned, ({ shard, term }, from) => this.find(shard)?.raft.onResigned(term, from));
-    rpc.on(messages.removed, ({ shard, asOf }) => this.vacate(this.replica(shard), asOf));
-    rpc.on(messages.retired, (shard) => this.retire(this.replica(shard)));
+    deliverRaftMessages(rpc, this);
     new SnapshotReceiver(this.runtime.tasks, rpc, this);
     for (const { raft } of this.held) raft.resignPastLife();
     this.runtime.tasks.every(tickMs, () => this.tick());
@@ -156,7 +146,7 @@ export class ShardHost implements ReplicaHome {
   unlessRetired(shard: number, asker: Peer): Replica | undefined {
     const replica = this.replica(shard);
     if (!replica.isRetired) return replica;
-    this.rpc.notify(asker, messages.retired, shard);
+    this.rpc.notify(asker, retired, shard);
     return undefined;
   }
 
@@ -242,7 +232,7 @@ export class ShardHost implements ReplicaHome {
   }
 
   /** A log that goes beyond the notice may hold entries that this node acknowledged after being added again. */
-  private vacate(replica: Replica, asOf: Point): void {
+  vacate(replica: Replica, asOf: Point): void {
     if (!replica.state || !reaches(asOf, replica.raft.log.last)) return;
     this.install(replica, undefined, asOf, noConfig);
   }
@@ -255,22 +245,12 @@ export class ShardHost implements ReplicaHome {
 
   private tick(): void {
     const now = this.runtime.clock.now();
-    let logBytes = 0;
     this.dispatcher.flush();
     for (const replica of this.held) {
-      const { raft } = replica;
-      raft.tick(now);
+      replica.raft.tick(now);
       replica.tickLender();
-      raft.compact();
-      logBytes += raft.log.bytes;
     }
     for (const listener of this.tickListeners) listener();
-    if (logBytes <= this.tuning.retainedLogBytes) return;
-    // Followers that lag now need snapshots. What follows one that is under way is spared, or it could never end.
-    const spare = logBytes <= 4 * this.tuning.retainedLogBytes;
-    for (const { raft } of this.held) {
-      const needed = spare ? (raft.leadership?.followers ?? []).filter(({ watched }) => watched.isAlive) : [];
-      raft.log.compact(Math.min(raft.commit, ...needed.map(({ snapshotIndex, match }) => snapshotIndex ?? match)));
-    }
+    trimLogs(this.held, this.tuning.retainedLogBytes);
   }
 }

@@ -1,5 +1,4 @@
-import { digitsOf, positionDigits, positionOf, ringSize } from '../core/ids.ts';
-import type { Random } from '../core/ports.ts';
+import { digitsOf, positionOf, ringSize } from '../core/ids.ts';
 
 /**
  * The places from `start` up to, and not including, `end`. A record's place is its key, one character for each UTF-8
@@ -19,10 +18,6 @@ export const hashedSpace = '';
 
 export function allOf(space: string): Range {
   return space === hashedSpace ? wholeSpace : { start: '', end: afterAll };
-}
-
-export function newShardId(random: Random): number {
-  return positionOf(random.hex(positionDigits));
 }
 
 /** Where a shard lies on the ring. A bucket lies at its id, which is random. */

@@ -1,4 +1,4 @@
-import { bool, type Codec, decode, encode, optional, string, struct, uint } from '../core/codec.ts';
+import { bool, decode, encode, string, struct, uint } from '../core/codec.ts';
 import { invariant, WeftnetError } from '../core/errors.ts';
 import type { Peer } from '../core/ids.ts';
 import type { Volume } from './disk/volume.ts';
@@ -6,22 +6,14 @@ import { Lender } from './lending/lender.ts';
 import type { LoanOffice } from './lending/loans.ts';
 import { LendingTerm } from './lending/term.ts';
 import type { Leader, MachineFactory, Outcome } from './machine.ts';
-import { type Config, config, type Entry, EntryKind, entries, noConfig, type Point, point } from './raft/entries.ts';
+import { type Entry, EntryKind, noConfig, type Point } from './raft/entries.ts';
 import type { Follower } from './raft/follower.ts';
 import { Raft, type RaftContext, type RaftOwner } from './raft/raft.ts';
 import { allOf, type Range } from './range.ts';
 import type { Descriptor } from './routing/descriptor.ts';
 import { noTicket } from './sessions.ts';
-import {
-  type Estate,
-  estate,
-  foundingState,
-  ShardState,
-  type StoredState,
-  storedState,
-  type Write,
-  write,
-} from './shard-state.ts';
+import { type Estate, estate, foundingState, ShardState, type StoredState, type Write, write } from './shard-state.ts';
+import type { StoredReplica } from './stored-replica.ts';
 import type { Tuning } from './tuning.ts';
 
 /** `heir` is the voter that stands first for the child. */
@@ -32,25 +24,6 @@ export interface Split {
 }
 
 const split = struct<Split>({ at: string, child: uint, heir: string });
-
-export interface StoredReplica {
-  readonly term: number;
-  readonly votedFor: string;
-  readonly isRetired: boolean;
-  readonly applied: Point;
-  readonly held: { volume: string; config: Config; state: StoredState } | undefined;
-  /** The log after `applied`. */
-  readonly tail: Entry[];
-}
-
-export const storedReplica: Codec<StoredReplica> = struct<StoredReplica>({
-  term: uint,
-  votedFor: string,
-  isRetired: bool,
-  applied: point,
-  held: optional(struct<NonNullable<StoredReplica['held']>>({ volume: string, config, state: storedState })),
-  tail: entries,
-});
 
 /** `moved` if the shard gave the place up first, and `forgotten` if the write is too old to tell from a repeat. */
 export type WriteResult = Outcome | 'moved' | 'forgotten';

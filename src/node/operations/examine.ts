@@ -1,9 +1,10 @@
 import { messageOf, unanswered, WeftnetError } from '../../core/errors.ts';
 import type { Peer } from '../../core/ids.ts';
+import { newToken } from '../../core/ids.ts';
 import { timeoutOf, type WaitOptions } from '../../core/wait-options.ts';
 import { hashedName } from '../../records/tables.ts';
 import { membersOf } from '../../shards/raft/entries.ts';
-import { hashedSpace, newShardId } from '../../shards/range.ts';
+import { hashedSpace } from '../../shards/range.ts';
 import { type Group, groupsOf } from '../../shards/recovery/groups.ts';
 import { callLarge } from '../../shards/recovery/large-calls.ts';
 import { type Assignment, planSpace } from '../../shards/recovery/plan.ts';
@@ -66,7 +67,7 @@ async function look(client: MeshClient, wait: WaitOptions): Promise<Examination>
   const names = new Map([...bucketNames('lost'), ...recorded, ...bucketNames('living')]);
   let turn = 0;
   const means = {
-    newShardId: (): number => newShardId(runtime.random),
+    newShardId: (): number => newToken(runtime.random),
     anyNode: (): Peer => survivors[turn++ % survivors.length]?.peer as Peer,
   };
   const spaces = [...[...names].filter(([, first]) => first !== hashedName), [hashedSpace, 0] as const];

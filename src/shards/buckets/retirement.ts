@@ -6,6 +6,7 @@ import { search, searchBelow } from '../../overlays/skip-graph/search.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
 import { keyOf } from '../disk/volume.ts';
 import type { ShardHost } from '../host.ts';
+import { Leaderless } from '../leaderless.ts';
 import { membersOf } from '../raft/entries.ts';
 import { retired } from '../raft/messages.ts';
 import { hashedSpace, justBelow } from '../range.ts';
@@ -43,7 +44,6 @@ interface Rest {
 export class Retirement {
   private readonly rests = new WeakMap<Replica, Rest>();
   private readonly busy = new Set<Replica>();
-  private leaderless = new Set<Replica>();
 
   constructor(
     private readonly runtime: Runtime,
@@ -59,7 +59,8 @@ export class Retirement {
       for (const replica of host.held) if (replica.raft.leadership) this.consider(replica);
     });
     host.onReshaped((replica) => replica.state?.isFrozen && runtime.tasks.soon(() => this.consider(replica)));
-    runtime.tasks.every(leaderlessForMs, () => this.dropOrphans());
+    const leaderless = new Leaderless(host.held);
+    runtime.tasks.every(leaderlessForMs, () => this.dropOrphans(leaderless.stillWithout()));
   }
 
   private consider(replica: Replica): void {
@@ -134,12 +135,10 @@ export class Retirement {
   }
 
   /** A replica that missed its bucket's end, and whose fellows have all gone, learns it from the chain itself. */
-  private async dropOrphans(): Promise<void> {
-    const before = this.leaderless;
-    this.leaderless = new Set([...this.host.held].filter(({ state, raft }) => state?.space && !raft.hasLeader));
-    for (const replica of this.leaderless) {
+  private async dropOrphans(leaderless: Replica[]): Promise<void> {
+    for (const replica of leaderless) {
       const { state } = replica;
-      if (!state || !before.has(replica)) continue;
+      if (!state || state.space === hashedSpace) continue;
       const found = await search(this.finder.ask, [], firstOf(state), state.start).catch(unanswered);
       if (found && found.bucket.id !== replica.shard) this.host.retire(replica);
     }

@@ -1,8 +1,9 @@
+import { newToken } from '../../core/ids.ts';
 import type { Runtime } from '../../core/tasks.ts';
 import { type Heat, heatWindowMs } from '../buckets/heat.ts';
 import { placeIn } from '../disk/volume.ts';
 import type { ShardHost } from '../host.ts';
-import { hashedSpace, midpoint, newShardId, shareOf } from '../range.ts';
+import { hashedSpace, midpoint, shareOf } from '../range.ts';
 import type { Replica } from '../replica.ts';
 import type { ShardState } from '../shard-state.ts';
 import type { Ledger } from './ledger.ts';
@@ -110,7 +111,7 @@ export class Splitter {
       if (isVoter && isCaughtUp && load?.state === 'active' && load.bucketsLed < heir.led)
         heir = { id: peer.id, led: load.bucketsLed };
     }
-    replica.proposeSplit({ at, child: newShardId(this.runtime.random), heir: heir.id });
+    replica.proposeSplit({ at, child: newToken(this.runtime.random), heir: heir.id });
     return true;
   }
 }

@@ -3,6 +3,7 @@ import type { Peer } from '../../core/ids.ts';
 import type { Periodic, Runtime } from '../../core/tasks.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
 import type { ShardHost } from '../host.ts';
+import { Leaderless } from '../leaderless.ts';
 import type { Surveys } from '../placement/surveys.ts';
 import { arcOf } from '../range.ts';
 import type { Replica } from '../replica.ts';
@@ -24,15 +25,16 @@ interface Published {
 export class Publisher {
   private readonly published = new WeakMap<Replica, Published>();
   private readonly rounds: Periodic;
-  private leaderless = new Set<Replica>();
+  private readonly leaderless: Leaderless;
   private isGathering = false;
 
   constructor(
     private readonly runtime: Runtime,
     private readonly rpc: Rpc,
-    private readonly host: Pick<ShardHost, 'held' | 'onReshaped'>,
+    private readonly host: Pick<ShardHost, 'held' | 'led' | 'onReshaped'>,
     private readonly surveys: Surveys,
   ) {
+    this.leaderless = new Leaderless(host.held);
     this.rounds = runtime.tasks.every(checkEveryMs, () => this.publish());
     host.onReshaped(({ raft }) => raft.leadership && this.soon());
     surveys.onRingChange(() => this.soon());
@@ -48,11 +50,8 @@ export class Publisher {
   }
 
   private async publish(): Promise<void> {
-    const before = this.leaderless;
-    this.leaderless = new Set([...this.host.held].filter(({ raft }) => !raft.hasLeader));
     const batches = new Map<string, { to: Peer; descriptors: Descriptor[]; notes: Published[] }>();
-    for (const replica of [...this.host.held]) {
-      if (!replica.raft.leadership && !(before.has(replica) && this.leaderless.has(replica))) continue;
+    for (const replica of [...this.host.led(), ...this.leaderless.stillWithout()]) {
       const { descriptor } = replica;
       if (!descriptor) continue;
       const note = this.noteOf(replica, descriptor);
