@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from 'vitest';
+import { startClient } from '../support/in-process.ts';
 import { Sandbox } from '../support/processes.ts';
 
 let box: Sandbox;
@@ -48,6 +49,18 @@ test('commands find the dev mesh with no settings, and its data outlives a kill 
   expect((await dev()).seeds).toHaveLength(1);
   expect((await weftnet('get', 'users', 'ada')).stdout).toBe('Ada\n');
   expect(readFileSync(inBox('.gitignore'), 'utf8')).toBe('mine\nweftnet.json\n');
+});
+
+test('the dev nodes run the handlers of a module, and one without them is refused', async () => {
+  writeFileSync(inBox('other.mjs'), 'export const twice = 2;');
+  expect(await weftnet('dev', '--handlers', 'other.mjs')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('must export `handlers`'),
+  });
+  writeFileSync(inBox('handlers.mjs'), 'export const handlers = { twice: (_call, n) => 2 * n };');
+  await dev('--handlers', 'handlers.mjs');
+  const client = await startClient(JSON.parse(readFileSync(inBox('weftnet.json'), 'utf8')));
+  expect(await client.call('key', 'twice', 21)).toBe(42);
 });
 
 test("somebody's own weftnet.json is left alone", async () => {

@@ -1,5 +1,5 @@
 import { createNode } from '../../node/create.ts';
-import type { WeftnetNode } from '../../node/types.ts';
+import type { Handlers, WeftnetNode } from '../../node/types.ts';
 import { nodeFailure } from '../exit.ts';
 import { freeAddresses } from '../free-addresses.ts';
 import { counted, note } from '../output.ts';
@@ -11,7 +11,11 @@ import type { DevFolder } from './dev-folder.ts';
 const patienceMs = 8000;
 
 /** Starts a node for each of the folder's addresses: all of them, or none. */
-async function startNodes(folder: DevFolder, stop: AbortSignal): Promise<WeftnetNode[]> {
+async function startNodes(
+  folder: DevFolder,
+  handlers: Handlers | undefined,
+  stop: AbortSignal,
+): Promise<WeftnetNode[]> {
   // The others would wait for ever for one that cannot start.
   const failure = new AbortController();
   const signal = AbortSignal.any([stop, failure.signal]);
@@ -21,7 +25,9 @@ async function startNodes(folder: DevFolder, stop: AbortSignal): Promise<Weftnet
       addresses.map((listen, index) => {
         const place = { listen, advertise: listen, dataDir: folder.dataDir(index), local: false };
         const founding = { secret, seeds: [...addresses], expect: addresses.length };
-        return createNode({ ...place, ...founding, signal, onWaiting }).catch((error: unknown) => failure.abort(error));
+        return createNode({ ...place, ...founding, handlers, signal, onWaiting }).catch((error: unknown) =>
+          failure.abort(error),
+        );
       }),
     ),
   );
@@ -34,14 +40,14 @@ async function startNodes(folder: DevFolder, stop: AbortSignal): Promise<Weftnet
 /** Runs `count` nodes in this process until the signal aborts. Any more from an earlier run hand their data over first. */
 export async function runDevMesh(
   folder: DevFolder,
-  count: number,
+  { count, handlers }: { count: number; handlers: Handlers | undefined },
   signal: AbortSignal,
   onReady: (seeds: string[]) => Promise<void>,
 ): Promise<void> {
   await folder.setAddresses(await freeAddresses(Math.max(count, folder.addresses.length), folder.addresses));
   let nodes: WeftnetNode[] = [];
   try {
-    nodes = await startNodes(folder, signal);
+    nodes = await startNodes(folder, handlers, signal);
     if (nodes.length > count) note(`Moving the data off ${counted(nodes.length - count, 'node')}.`);
     for (const surplus of nodes.slice(count).reverse()) {
       await surplus.drain({ signal });
