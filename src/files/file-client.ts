@@ -12,21 +12,31 @@ import { Addition } from './transfer/addition.ts';
 import { Download } from './transfer/download.ts';
 import { inputOf } from './transfer/input.ts';
 import { checkTarget, save } from './transfer/save.ts';
+import { Seats } from './transfer/seats.ts';
 import { Transfer } from './transfer/transfer.ts';
 import type { AddFileOptions, FetchFileOptions, FileInfo, FileSource, ReadFileOptions } from './types.ts';
 
 /** The holders are chosen among this many nodes. */
 const maxCopies = 16;
+const maxMoving = 64;
+/** Reads are counted apart, since they go at their readers' pace, and an `add` may be one of those. */
+const maxReading = 256;
 /** A holder that is slower than this to hear of a removal finds out by itself. */
 const removalWaitMs = 1000;
 
 /** The caller's side of files. A node passes its `copies`, which it reads first and adds to. */
 export class FileClient {
+  private readonly moving: Seats;
+  private readonly reading: Seats;
+
   constructor(
     private readonly context: FileContext,
     private readonly fileSystem: FileSystem,
     private readonly copies?: Copies,
-  ) {}
+  ) {
+    this.moving = new Seats(context.runtime, maxMoving, 'adding or fetching');
+    this.reading = new Seats(context.runtime, maxReading, 'reading');
+  }
 
   add(source: FileSource, options?: AddFileOptions): Promise<{ id: string; size: number }> {
     const { copies = defaultCopies, onProgress } = options ?? {};
@@ -34,6 +44,7 @@ export class FileClient {
       if (!Number.isInteger(copies) || copies < 1 || copies > maxCopies) {
         throw new WeftnetError('INVALID_ARGUMENT', `copies must be a whole number from 1 to ${maxCopies}.`);
       }
+      await this.moving.take(transfer);
       return new Addition(this.context, transfer, await inputOf(source, this.fileSystem), copies, onProgress).run();
     });
   }
@@ -41,6 +52,7 @@ export class FileClient {
   fetch(id: string, path: string, options?: FetchFileOptions): Promise<{ id: string; size: number }> {
     const { context, fileSystem } = this;
     return Transfer.run(context.runtime, options, async (transfer) => {
+      await this.moving.take(transfer);
       await checkTarget(fileSystem, path);
       const record = await this.require(id, transfer);
       const copy = await this.copies?.borrow(record, transfer);
@@ -58,6 +70,7 @@ export class FileClient {
     }
     const transfer = new Transfer(this.context.runtime, options, stop);
     try {
+      await this.reading.take(transfer);
       const record = await this.require(id, transfer);
       const after = Math.min(end + 1, record.size);
       if (start >= after) return;

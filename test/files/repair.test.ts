@@ -1,3 +1,4 @@
+import { PassThrough } from 'node:stream';
 import { expect, test } from 'vitest';
 import { chunkBytes } from '../../src/files/manifest.ts';
 import { review } from '../../src/files/messages.ts';
@@ -221,6 +222,23 @@ test('damage anywhere in a file that nobody reads is mended within a minute and 
   for (const at of [0, 1, 2]) mesh.disk(at).damage(mesh.pathOn(at, id), (5 * at + 1) * chunkBytes);
   await mesh.runFor(80_000);
   for (const at of [0, 1, 2]) same(stored(at), whole);
+});
+
+test('transfers beyond those that run at once wait their turn, and past the queue they are refused', async () => {
+  const mesh = await fileMesh({ nodes: 1 });
+  const { files } = mesh.node(0);
+  const stop = new AbortController();
+  const outcomeOf = (adding) => adding.then(({ size }) => size).catch((error) => error.code ?? error);
+  const silent = Array.from({ length: 64 }, () => new PassThrough());
+  const running = silent.map((stream) => outcomeOf(files.add(stream)));
+  const patient = outcomeOf(files.add(Buffer.from('abc')));
+  const hasty = outcomeOf(files.add(Buffer.from('abcd'), { timeoutMs: 500 }));
+  const crowd = Array.from({ length: 1023 }, () => outcomeOf(files.add(bytes, { signal: stop.signal })));
+  expect(await mesh.run(Promise.all([crowd.pop(), hasty]))).toEqual(['OVERLOADED', 'OVERLOADED']);
+  stop.abort('stopped');
+  expect(new Set(await mesh.run(Promise.all(crowd)))).toEqual(new Set(['stopped']));
+  silent[0].end('x');
+  expect(await mesh.run(Promise.all([running[0], patient]))).toEqual([1, 3]);
 });
 
 test('a quota evicts the cached copy that was used longest ago, and never a pinned one', async () => {
