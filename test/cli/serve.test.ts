@@ -1,5 +1,5 @@
 import { afterEach, beforeEach, expect, test } from 'vitest';
-import { freeAddresses } from '../../src/cli/free-addresses.ts';
+import { reservedAddresses } from '../support/addresses.ts';
 import { Sandbox } from '../support/processes.ts';
 
 let box: Sandbox;
@@ -34,7 +34,7 @@ test('a node says when it is ready, guards its port and folder, and keeps its da
 });
 
 test('a node says what it is waiting for, and can be stopped meanwhile', async () => {
-  const [absent] = await freeAddresses(1);
+  const [absent] = await reservedAddresses(1);
   const run = box.start(['serve', '--listen', '127.0.0.1:0', '--seeds', absent]);
   await run.printed(new RegExp(absent), 'stderr');
   expect(await run.kill('SIGINT')).toBe(0);

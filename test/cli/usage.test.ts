@@ -1,5 +1,5 @@
 import { afterAll, expect, test } from 'vitest';
-import { freeAddresses } from '../../src/cli/free-addresses.ts';
+import { reservedAddresses } from '../support/addresses.ts';
 import { Sandbox } from '../support/processes.ts';
 
 const box = new Sandbox();
@@ -48,7 +48,7 @@ test.each(['--secret', '--secret-file'])('a secret given as %s is refused withou
 });
 
 test('a mesh that does not answer is a failure, and never "not found"', async () => {
-  const [nobody] = await freeAddresses(1);
+  const [nobody] = await reservedAddresses(1);
   const result = await box.run(['get', 'users', 'ada', '--seeds', nobody, '--timeout', '300ms']);
   expect(result).toMatchObject({ code: 3, stdout: '', stderr: expect.stringContaining(nobody) });
 });

@@ -13,7 +13,7 @@ export const same = (a, b) => expect(a && Buffer.compare(a, b)).toBe(0);
 
 /** A simulated mesh, with a view of what lies on its disks. */
 export async function fileMesh(options: Partial<SimulateOptions>) {
-  const mesh = await simulate({ nodes: 5, seed: 1, tuning: { initialShards: 8 }, ...options });
+  const mesh = await simulate({ nodes: 5, seed: 1, tuning: { initialShards: 8, shardsPerNode: 1 }, ...options });
   const indexes = () => Array.from({ length: mesh.size }, (_, index) => index);
   const disk = (ref) => mesh.machine(ref).disk.files;
   const pathOn = (ref, id) => [...disk(ref).files.keys()].find((path) => path.startsWith(`/data/files-1/${id}`));

@@ -134,7 +134,7 @@ test('an add goes on through another node when the first one dies', async () => 
 });
 
 test('remove frees the space everywhere: at once, and on nodes that were down or cut off when they return', async () => {
-  const mesh = await fileMesh({ nodes: 7, tuning: { initialShards: 8, replicas: 5 } });
+  const mesh = await fileMesh({ nodes: 7, tuning: { initialShards: 8, shardsPerNode: 1, replicas: 5 } });
   const { id } = await mesh.addFile(mesh.node(0), bytes);
   const [down, cutOff] = mesh.pinned(id);
   const reader = mesh.node(mesh.indexes().find((at) => !mesh.having(id).includes(at)));

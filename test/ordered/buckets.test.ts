@@ -119,7 +119,7 @@ test('a watched queue leaves no trail, and its watcher misses nothing', async ()
 });
 
 test('a bucket splits under load that a split would divide, and not for one hot key', async () => {
-  const tuning = { initialShards: 4, hotRequests: 500 };
+  const tuning = { initialShards: 4, shardsPerNode: 1, hotRequests: 500 };
   const { mesh, items } = await filled(6, 100, { nodes: 3, tuning });
   // A `get` this hot would be answered from the reader's own copy.
   await hammer(mesh, () => items.ceiling(numbered(50)));
@@ -149,7 +149,7 @@ test('buckets spread their copies over zones, however many each node holds', () 
 });
 
 test('a warm operation is one request, and so is finding the head of a queue behind fresh deletions', async () => {
-  const { mesh, items } = await filled(7, 1000, { tuning: { initialShards: 4, bucketBytes: 8000 } });
+  const { mesh, items } = await filled(7, 1000, { tuning: { initialShards: 4, shardsPerNode: 1, bucketBytes: 8000 } });
   await mesh.runFor({ seconds: 12 });
   expect(bucketsOf(mesh, 'items').length).toBeGreaterThan(3);
   await mesh.run(all(items.scan()));
@@ -174,7 +174,7 @@ test('a warm operation is one request, and so is finding the head of a queue beh
 });
 
 test('keys that begin in many ways do not fill a bucket with sessions', async () => {
-  const { mesh, items } = await filled(8, 0, { nodes: 1, tuning: { initialShards: 4 } });
+  const { mesh, items } = await filled(8, 0, { nodes: 1, tuning: { initialShards: 4, shardsPerNode: 1 } });
   await mesh.run(items.putMany(Array.from({ length: 1296 }, (_, index) => [index.toString(36), 0])));
   expect(bucketsOf(mesh, 'items')[0].replica.state.sessions.stored.sessions.length).toBeLessThanOrEqual(16);
 });

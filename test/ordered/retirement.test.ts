@@ -66,7 +66,7 @@ test('an empty bucket keeps serving while the one that would absorb it is down',
 });
 
 test('a bucket that a split has emptied retires, but only once it is no longer busy', async () => {
-  const tuning = { initialShards: 4, bucketBytes: 600, hotRequests: 500, retireAfterMs: 2000 };
+  const tuning = { initialShards: 4, shardsPerNode: 1, bucketBytes: 600, hotRequests: 500, retireAfterMs: 2000 };
   const { mesh, items } = await filled(5, 50, { nodes: 3, tuning });
   await mesh.run(items.put('z', 0));
   await mesh.runFor({ seconds: 3 });

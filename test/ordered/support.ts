@@ -1,6 +1,6 @@
 import { simulate } from '../../src/sim/mesh.ts';
 
-export const tiny = { initialShards: 4, bucketBytes: 600, retireAfterMs: 300 };
+export const tiny = { initialShards: 4, shardsPerNode: 1, bucketBytes: 600, retireAfterMs: 300 };
 
 export async function all(items) {
   const list = [];

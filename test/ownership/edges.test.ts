@@ -3,7 +3,7 @@ import { silentLogger } from '../../src/core/tasks.ts';
 import { perKey } from '../../src/index.ts';
 import { simulate } from '../../src/sim/mesh.ts';
 
-const tuning = { initialShards: 8 };
+const tuning = { initialShards: 8, shardsPerNode: 1 };
 const sleep = (mesh, ms) => new Promise((resolve) => mesh.world.clock.after(ms, resolve));
 
 test('a call that is on the wire as its old owner closes is re-routed', async () => {

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { simulate } from '../../src/sim/mesh.ts';
 
-const tuning = { initialShards: 8 };
+const tuning = { initialShards: 8, shardsPerNode: 1 };
 const sleep = (mesh, ms) => new Promise((resolve) => mesh.world.clock.after(ms, resolve));
 const otherThan = (mesh, peer) => mesh.node(mesh.node(0).id === peer.id ? 1 : 0);
 

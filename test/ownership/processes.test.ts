@@ -3,8 +3,8 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, beforeEach, expect, test } from 'vitest';
-import { freeAddresses } from '../../src/cli/free-addresses.ts';
 import { connect } from '../../src/index.ts';
+import { reservedAddresses } from '../support/addresses.ts';
 import { eventually, statusBecomes } from '../support/in-process.ts';
 import { Sandbox } from '../support/processes.ts';
 
@@ -42,7 +42,7 @@ const inLanes = (lanes, work) => Promise.all(Array.from({ length: lanes }, work)
 
 beforeAll(async () => {
   const { secret } = box;
-  const seeds = await freeAddresses(5);
+  const seeds = await reservedAddresses(5);
   members = seeds.map((listen, index) => new Member({ secret, seeds, listen, dataDir: join(box.folder, `${index}`) }));
   await Promise.all(members.map((member) => member.start()));
   client = await connect({ secret, seeds });

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { simulate } from '../../src/sim/mesh.ts';
 
-const tuning = { initialShards: 8 };
+const tuning = { initialShards: 8, shardsPerNode: 1 };
 const dataKeys = async (mesh, index) => {
   const { host } = mesh.node(index).shards;
   await mesh.run(host.journal.checkpoint());

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { simulate } from '../../src/sim/mesh.ts';
 
 async function setUp(seed) {
-  const mesh = await simulate({ nodes: 5, seed, tuning: { initialShards: 8 } });
+  const mesh = await simulate({ nodes: 5, seed, tuning: { initialShards: 8, shardsPerNode: 1 } });
   const loads = [];
   const loader =
     (name, delayMs, result = name) =>

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { memoryOf } from '../../src/records/shard/machine.ts';
 import { simulate } from '../../src/sim/mesh.ts';
 
-const tuning = { initialShards: 4 };
+const tuning = { initialShards: 4, shardsPerNode: 1 };
 
 function gather(stream) {
   const seen = [];

@@ -9,10 +9,10 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
-import { freeAddresses } from '../../src/cli/free-addresses.ts';
 import { parseAddress } from '../../src/core/address.ts';
 import { TlsTransport } from '../../src/platform/tls-transport.ts';
 import { never, record, scratchFolder, secret } from '../ports/sides.ts';
+import { reservedAddresses } from '../support/addresses.ts';
 import { startClient, startNode } from '../support/in-process.ts';
 
 const library = new URL('../../dist/index.js', import.meta.url);
@@ -105,7 +105,7 @@ test.runIf(hasIpv6)('a node that listens on IPv6 shares a mesh with one on IPv4'
 });
 
 test('a node behind a mapped port is reached at the address that it is told to advertise', async () => {
-  const [listen, advertise] = await freeAddresses(2);
+  const [listen, advertise] = await reservedAddresses(2);
   const proxy = createServer((socket) => pipeline(socket, connect(parseAddress(listen)), socket, () => {}));
   await once(proxy.listen(parseAddress(advertise)), 'listening');
   onTestFinished(() => void proxy.close());

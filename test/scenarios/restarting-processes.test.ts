@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
-import { freeAddresses } from '../../src/cli/free-addresses.ts';
+import { reservedAddresses } from '../support/addresses.ts';
 import { eventually, startClient, statusBecomes } from '../support/in-process.ts';
 import { Sandbox } from '../support/processes.ts';
 
@@ -67,7 +67,7 @@ test('three processes that all restart on new ports are the same members, with t
   const box = sandbox();
   const nodes = await box.serve(3);
   await (await startClient({ secret: box.secret, seeds: box.seeds })).store('rows').put('key', 1);
-  const seeds = await freeAddresses(3);
+  const seeds = await reservedAddresses(3);
   await Promise.all(nodes.map((node) => node.kill()));
   for (const [at, { dataDir }] of nodes.entries()) {
     box.start(['serve', '--listen', seeds[at], '--seeds', seeds.join(), '--data-dir', dataDir]);

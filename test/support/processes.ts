@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { freeAddresses } from '../../src/cli/free-addresses.ts';
+import { reservedAddresses } from './addresses.ts';
 
 export const mainScript = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -127,7 +127,7 @@ export class Sandbox {
 
   /** Starts nodes and waits until they serve. The first ones found the mesh together, and later ones join it. */
   async serve(count: number, flags: string[] = []): Promise<NodeProcess[]> {
-    const addresses = await freeAddresses(count);
+    const addresses = await reservedAddresses(count);
     const seeds = (this.nodes.length > 0 ? this.seeds : addresses).join(',');
     const started = addresses.map((address, index) => {
       const dataDir = join(this.folder, `node-${this.nodes.length + index}`);

@@ -4,7 +4,7 @@ import { SimulatedTapestry } from '../../src/sim/experiments/tapestry/overlay.ts
 import { simulate } from '../../src/sim/mesh.ts';
 import { World } from '../../src/sim/world/world.ts';
 
-const tuning = { initialShards: 8 };
+const tuning = { initialShards: 8, shardsPerNode: 1 };
 const peerOf = ({ id, address }) => ({ id, address });
 
 test('a locate gives the nearest publisher, then the next, then nothing', async () => {
