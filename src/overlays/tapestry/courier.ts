@@ -110,7 +110,7 @@ export class Courier {
       const reply = await this.neighbourhood.ask(to.peer, publish, {
         pointers: { ...pointers, keys, distanceMs: pointers.distanceMs + to.roundTripMs },
         level: levels.get(to) as number,
-        hops: hops + 1,
+        hops: Math.min(hops + 1, this.asideHops),
         isSpare: isSpare || toHeir,
       });
       if (reply.kind === 'answer') return reply.answer;
