@@ -157,6 +157,8 @@ test.each(seeds)('most of a busy mesh is lost, and recover is interrupted (seed 
   for (const [, index] of order.slice(left.length)) mesh.crash(index);
   mesh.heal();
   await mesh.run(busy, 120_000);
+  // The last words of the lost nodes may still be on their way, and may take a replica from a survivor.
+  await mesh.runFor(100);
 
   const hosts = () => left.map((index) => mesh.node(index).shards.host);
   const held = new Set();
