@@ -22,7 +22,7 @@ const routesOf = (node) => node.rpc.handlers.routes.filter(Boolean);
 /** A mesh that has done a little of everything, with the bodies of the messages that its first node got. */
 async function busyMesh() {
   const stops = [];
-  const logger = () => ({ ...silentLogger, error: ({ err }) => stops.push(err) });
+  const logger = () => ({ ...silentLogger, error: ({ err }) => stops.push(err.stack) });
   const mesh = await simulate({ nodes: 3, seed, tuning, logger, handlers: { echo: (_call, value) => value } });
   const heard = new Map();
   for (const route of routesOf(mesh.node(0))) {
@@ -92,7 +92,6 @@ function twisted(message, sound, fuzzer) {
 
 /** These order a node about. Members trust each other, so nonsense that parses may stop the node that obeys it. */
 const orders = /^(?:raft\.|recovery\.|bucket\.absorb|operations\.(?:enterEra|drain))/;
-const stillToFix = /^(?:shard\.write|directory\.find|copies\.read)$/;
 
 test('no message, however spoilt, reaches the host process, and only an order that parses can stop a node', async () => {
   const fuzzer = new Fuzzer();
@@ -109,7 +108,7 @@ test('no message, however spoilt, reaches the host process, and only an order th
     }
   }
 
-  for (const message of messages.filter(({ name }) => !stillToFix.test(name))) {
+  for (const message of messages) {
     await bombard(message, (bytes) => !orders.test(message.name) || !parses(message, bytes));
     expect(busy.stops, message.name).toEqual([]);
   }

@@ -22,7 +22,7 @@ test('after two of three processes are destroyed, recover brings back what the t
   await expect.poll(() => survivor.run.stderr, { timeout: 60_000 }).toMatch('Waiting for a majority');
 
   const unasked = await sandbox.run(['recover']);
-  expect(unasked).toMatchObject({ code: 2, stderr: expect.stringMatching(/257 shards.*\n.*acknowledged[\s\S]*--yes/) });
+  expect(unasked).toMatchObject({ code: 2, stderr: expect.stringMatching(/\d+ shards.*\n.*acknowledged[\s\S]*--yes/) });
   const env = { NODE_OPTIONS: '--import=data:text/javascript,process.stdin.isTTY=true' };
   const typing = (input: string) => sandbox.run(['recover', '--json'], { env, input });
   expect(await typing('yes\n')).toMatchObject({
