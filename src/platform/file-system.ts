@@ -3,7 +3,7 @@ import { access, type FileHandle, lstat, open, readdir, rename, rm, stat, statfs
 import { dirname, resolve } from 'node:path';
 import { messageOf, WeftnetError } from '../core/errors.ts';
 import type { FileSystem, OpenFile } from '../core/file-system.ts';
-import { makeFolder, syncFolder } from './data-folder.ts';
+import { makeFolder, syncFolder } from './durable-files.ts';
 import { codeOf, ifMissing } from './system-error.ts';
 
 const MiB = 2 ** 20;

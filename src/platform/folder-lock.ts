@@ -1,7 +1,8 @@
 import { access, constants } from 'node:fs/promises';
 import { join } from 'node:path';
 import { ClassicLevel } from 'classic-level';
-import { inFolder, makeFolder } from './data-folder.ts';
+import { inFolder } from './data-folder.ts';
+import { makeFolder } from './durable-files.ts';
 import { codeOf } from './system-error.ts';
 
 export interface FolderLock {

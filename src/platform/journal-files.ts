@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { crc32 } from 'node:zlib';
 import { borrowBuffer, returnBuffer } from '../core/large-buffers.ts';
-import { syncFolder } from './data-folder.ts';
+import { syncFolder } from './durable-files.ts';
 
 // A batch is stored as its generation in eight bytes, then in four each a CRC-32 of all that follows, its length and
 // its running number, and then itself.

@@ -2,7 +2,8 @@ import { readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises
 import { join } from 'node:path';
 import { readAddress } from '../core/address.ts';
 import type { Storage } from '../core/ports.ts';
-import { inFolder, prepareFolder, syncFolder, writeAtomically } from './data-folder.ts';
+import { inFolder, prepareFolder } from './data-folder.ts';
+import { syncFolder, writeAtomically } from './durable-files.ts';
 import { type FolderLock, tryLockFolder } from './folder-lock.ts';
 import { tryOpenStorage } from './open-storage.ts';
 import { ifMissing } from './system-error.ts';
