@@ -1,4 +1,3 @@
-import { realPorts } from '../platform/ports.ts';
 import { realSurroundings } from '../platform/surroundings.ts';
 import type { FileCode } from './files.ts';
 import { clientConfig } from './options.ts';
@@ -9,7 +8,11 @@ export async function connect<H extends Handlers = AnyHandlers>(
   options: ConnectOptions = {},
 ): Promise<WeftnetClient<H>> {
   const { secrets, settings } = clientConfig(options, realSurroundings);
-  const { startClient } = await import('./start-client.ts');
+  // Loaded here so that importing the package costs next to nothing.
+  const [{ startClient }, { realPorts }] = await Promise.all([
+    import('./start-client.ts'),
+    import('../platform/ports.ts'),
+  ]);
   return (await startClient(settings, realPorts(secrets), loadFiles)) as WeftnetClient as WeftnetClient<H>;
 }
 

@@ -25,6 +25,8 @@ export const count: Rule = {
   accepts: (value) => Number.isSafeInteger(value) && (value as number) > 0,
 };
 
+export const callable: Rule = { wanted: 'a function', accepts: (value) => typeof value === 'function' };
+
 export const handlers: Rule = {
   wanted: 'a plain object whose properties are functions',
   accepts: (value) =>
@@ -47,7 +49,7 @@ export const connectRules: Record<keyof ConnectOptions, Rule> = {
     wanted: `text of 1 to ${limits.maxNameBytes} bytes`,
     accepts: (value) => isText(value) && Buffer.byteLength(value) <= limits.maxNameBytes,
   },
-  onWaiting: { wanted: 'a function', accepts: (value) => typeof value === 'function' },
+  onWaiting: callable,
   logger: {
     wanted: 'a logger with the methods debug, info, warn and error',
     accepts: (value) => hasMethods(value, 'debug', 'info', 'warn', 'error'),

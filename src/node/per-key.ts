@@ -1,4 +1,4 @@
-import { requireFunction } from '../records/arguments.ts';
+import { callable, checkValue } from './option-rules.ts';
 import type { Call } from './types.ts';
 
 /** A call's `signal` is left out, since the state outlives the call that made it. */
@@ -15,7 +15,7 @@ export interface PerKey<State> {
  * is kept until the key is lost. A promise that rejects is not kept, so the next call tries again.
  */
 export function perKey<State>(create: (call: Owned) => State): PerKey<State> {
-  requireFunction(create, "perKey's argument");
+  checkValue(create ?? null, callable, "perKey's argument");
   const bySpell = new WeakMap<AbortSignal, Map<string, State>>();
   const stateOf = (call: Owned): State => {
     const { key, lost } = call;
