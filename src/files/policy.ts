@@ -1,6 +1,6 @@
 import { hashKey } from '../core/ids.ts';
 import { pointOf, type Specialty } from '../overlays/specialization/profile.ts';
-import { furthestFirst } from '../overlays/specialization/rejection.ts';
+import { furthestFirst } from '../overlays/specialization/pruning.ts';
 import { type Fit, fits } from './messages.ts';
 import type { FileHolder } from './types.ts';
 

@@ -24,14 +24,6 @@ test('a fixed set of fault runs shows no violation, though much happens in them'
   }
 });
 
-// A seed's schedule shifts whenever the code changes, so stories.test.ts keeps the cause of each of these too.
-test.each([34, 49, 51, 60, 61, 62, 79, 80, 124, 782, 965, 1470])(
-  'seed %i, which once failed, shows no violation',
-  async (seed) => {
-    expect((await runFaults(seed)).violations).toEqual([]);
-  },
-);
-
 test('a seed replays exactly', async () => {
   const [one, again] = [await runFaults(3), await runFaults(3)];
   expect(again.history.toJsonLines()).toBe(one.history.toJsonLines());

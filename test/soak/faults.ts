@@ -153,7 +153,7 @@ export class Nemesis {
         log(`${struck.map(({ host }) => host.name).join(' ')} ${detail}`);
       };
       started.push(strike({ seats, dice, note, hold }).then(() => log('ends')));
-      await wait(-meanPauseMs * Math.log(1 - dice.fraction()));
+      await wait(dice.gap(meanPauseMs));
     }
     await Promise.all(started);
     return timeline;

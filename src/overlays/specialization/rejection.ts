@@ -19,8 +19,3 @@ export function rejectionChance(node: Specialty, { point, isStored, isFromSister
   const foreignness = covers(node, point) ? distance / range / 2 : 0.5 + distance;
   return ramp(load, loads.light, loads.extreme) * foreignness;
 }
-
-/** Puts cached keys in the order in which a full store gives them up. Equals keep their order. */
-export function furthestFirst<T>(peak: number, cached: readonly T[], pointOf: (item: T) => number): T[] {
-  return cached.toSorted((a, b) => apart(peak, pointOf(b)) - apart(peak, pointOf(a)));
-}

@@ -2,7 +2,7 @@ import { unanswered } from '../../core/errors.ts';
 import type { Peer } from '../../core/ids.ts';
 import type { Runtime } from '../../core/tasks.ts';
 import { loads } from '../../overlays/specialization/profile.ts';
-import { furthestFirst } from '../../overlays/specialization/rejection.ts';
+import { furthestFirst } from '../../overlays/specialization/pruning.ts';
 import type { Specialization } from '../../overlays/specialization/specialization.ts';
 import type { Crowding } from '../../overlays/specialization/trail.ts';
 import type { Rpc } from '../../rpc/rpc.ts';

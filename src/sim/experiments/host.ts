@@ -2,6 +2,7 @@ import { defaultPort } from '../../core/address.ts';
 import { newId, type Peer } from '../../core/ids.ts';
 import type { Transport } from '../../core/ports.ts';
 import { type Runtime, silentLogger, Tasks } from '../../core/tasks.ts';
+import { Rpc } from '../../rpc/rpc.ts';
 import type { Machine } from '../world/machine.ts';
 import type { World } from '../world/world.ts';
 
@@ -23,6 +24,13 @@ export function bootHost(world: World, index: number, id?: string): Host {
     });
   const runtime = { clock, random, tasks: new Tasks(clock, random, rethrow), logger: silentLogger };
   return { machine, runtime, transport, self: { id: id ?? newId(random), address: `${machine.host}:${defaultPort}` } };
+}
+
+/** The shipped RPC, open to the other hosts. */
+export async function listeningRpc({ runtime, transport, self }: Host): Promise<Rpc> {
+  const rpc = new Rpc(runtime, transport, self);
+  await transport.listen(self.address, (connection) => rpc.accept(connection));
+  return rpc;
 }
 
 /** The index that a host was booted with, from its name or its address. */

@@ -5,8 +5,7 @@ import type { Runtime } from '../../core/tasks.ts';
 import type { Identity } from '../../rpc/hello.ts';
 import type { Method, Notice } from '../../rpc/messages.ts';
 import type { World } from '../world/world.ts';
-
-type Handler = (body: never, from: Identity) => unknown;
+import { Switchboard } from './switchboard.ts';
 
 const echo: Method<undefined, undefined> = { id: 0, name: 'echo', body: nothing, answer: nothing, lane: 'control' };
 
@@ -30,30 +29,19 @@ export class LightNetwork {
 }
 
 /**
- * Stands in for `Rpc` and `Peers` where a connection for each pair of nodes would not fit. A message arrives as the
- * object that was sent, one latency later: there is no encoding, handshake, heartbeat or relay.
+ * Stands in for `Rpc` and `Peers` where a connection for each pair of nodes would not fit. A message arrives one
+ * latency later: there is no encoding, handshake, heartbeat or relay.
  */
-export class LightLink {
-  readonly self: Identity;
-  private readonly handlers = new Map<number, Handler>();
-
+export class LightLink extends Switchboard {
   constructor(
     private readonly network: LightNetwork,
     private readonly runtime: Runtime,
     self: Peer,
   ) {
-    this.self = { ...self, meshId: '', life: '', era: 0 };
+    super(self);
     this.handle(echo, () => undefined);
     network.byAddress.set(self.address, this);
     runtime.tasks.signal.addEventListener('abort', () => network.byAddress.delete(self.address));
-  }
-
-  handle<Body>(message: Notice<Body>, handler: (body: Body, from: Identity) => unknown): void {
-    this.handlers.set(message.id, handler);
-  }
-
-  on<Body>(notice: Notice<Body>, handler: (body: Body, from: Identity) => void): void {
-    this.handle(notice, handler);
   }
 
   call<Body, Answer>(to: Peer, method: Method<Body, Answer>, body: Body): Promise<Answer> {
@@ -105,6 +93,6 @@ export class LightLink {
   }
 
   private deliver<Body>(to: Peer, message: Notice<Body>, body: Body): unknown {
-    return this.network.byAddress.get(to.address)?.handlers.get(message.id)?.(body as never, this.self);
+    return this.network.byAddress.get(to.address)?.receive(message, body, this.self);
   }
 }

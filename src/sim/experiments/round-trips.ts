@@ -1,12 +1,12 @@
 import { WeftnetError } from '../../core/errors.ts';
 import type { Latency } from '../world/network.ts';
-import type { Parameter } from './experiment.ts';
+import { count, type Parameter } from './experiment.ts';
 import { indexOfHost } from './host.ts';
 
 /** Milliseconds there and back, between each two hosts. */
 export type RoundTrips = readonly (readonly number[])[];
 
-export const roundTrips: Parameter<RoundTrips> = {
+const roundTrips: Parameter<RoundTrips> = {
   description: 'a square matrix of round trips in milliseconds: one host a line, separated by tabs',
   takes: 'file',
   parse(text) {
@@ -21,6 +21,8 @@ export const roundTrips: Parameter<RoundTrips> = {
     });
   },
 };
+
+export const measuredHosts = { rtt: roundTrips, nodes: count('how many of the hosts, or 0 for all', 0, 0) };
 
 export function latencyOf(rtt: RoundTrips): Latency {
   return (from, to) => (rtt[indexOfHost(from)]?.[indexOfHost(to)] as number) / 2;

@@ -10,6 +10,8 @@ import type { Conditions } from './conditions.ts';
 /** A place in the mesh, through all the restarts of its node. */
 export interface Member {
   readonly index: number;
+  /** The end of its process is then the loss of its disk. */
+  readonly isMemoryOnly: boolean;
   /** Of its latest life that got as far as loading its disk; nothing while that disk is empty. */
   host?: ShardHost;
   /** Of its present life, once that serves. */
@@ -72,18 +74,24 @@ export class Cluster {
     return hosts.length === this.members.size ? Math.min(...copies) : 0;
   }
 
+  get survivesLostDisk(): boolean {
+    return this.fewestCopies >= 3 && this.staying >= 3;
+  }
+
   machine({ index }: Member): Machine {
     return this.mesh.machine(index);
   }
 
   add(expect?: number): Member {
-    const member: Member = { index: this.mesh.size, isLoaded: false, isTaken: false, isLeaving: false };
+    const index = this.mesh.size;
+    const isMemoryOnly = this.conditions.memoryOnly.includes(index);
+    const member: Member = { index, isMemoryOnly, isLoaded: false, isTaken: false, isLeaving: false };
     const onLoaded = (host: ShardHost): void => {
       Object.assign(member, { host, isLoaded: true });
       this.events.loaded(host, member);
     };
     this.members.add(member);
-    this.follow(member, this.mesh.launch({ expect, onLoaded }));
+    this.follow(member, this.mesh.launch({ expect, onLoaded, memoryOnly: isMemoryOnly }));
     return member;
   }
 

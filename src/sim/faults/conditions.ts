@@ -4,6 +4,8 @@ import type { Dice } from './dice.ts';
 export interface Conditions extends SimulateOptions {
   readonly valueBytes: number;
   readonly diskLatencyMs: number;
+  /** Which nodes have no data folder, by their index. */
+  readonly memoryOnly: readonly number[];
   /** The mean pause between the starts of two faults. */
   readonly faultEveryMs: number;
 }
@@ -21,6 +23,7 @@ export function drawConditions(seed: number, dice: Dice): Conditions {
     jitterMs: dice.pick([0, 1, 10]),
     diskLatencyMs: dice.scale(1, 100) / 5,
     valueBytes,
+    memoryOnly: dice.chance(0.2) ? [0, 1, 2, 3, 4, 5, 6, 7].filter(() => dice.chance(0.5)) : [],
     faultEveryMs: dice.scale(400, 2500),
     tuning: {
       initialShards: dice.pick([1, 2, 4]),

@@ -19,14 +19,21 @@ export interface Stage {
 /** Strikes, waits, and undoes what can be undone. Several run at once. */
 export type Fault = (stage: Stage) => Promise<void>;
 
+type NodeFault = (stage: Stage, member: Member, machine: Machine) => Promise<void>;
+
 /** A fault that has one node's process to itself. It does nothing if all are taken. */
-export function onOneNode(strike: (stage: Stage, member: Member, machine: Machine) => Promise<void>): Fault {
+export function onOneNode(strike: NodeFault, isFit = (_: Member): boolean => true): Fault {
   return async (stage) => {
-    const free = [...stage.cluster.members].filter(({ isTaken }) => !isTaken);
+    const free = [...stage.cluster.members].filter((member) => !member.isTaken && isFit(member));
     if (free.length === 0) return;
     const member = stage.dice.pick(free);
     member.isTaken = true;
     await strike(stage, member, stage.cluster.machine(member));
     member.isTaken = false;
   };
+}
+
+/** For a fault that ends the process, and counts on the disk to bring the node back. */
+export function onDurableNode(strike: NodeFault): Fault {
+  return onOneNode(strike, ({ isMemoryOnly }) => !isMemoryOnly);
 }

@@ -25,8 +25,7 @@ export class Nemesis {
     const { cluster, dice } = this;
     const { world } = cluster.mesh;
     const endsAt = world.now + forMs;
-    const sleep = (ms: number): Promise<void> =>
-      new Promise((resolve) => world.clock.after(Math.min(ms, endsAt - world.now), resolve));
+    const sleep = (ms: number): Promise<void> => world.sleep(Math.min(ms, endsAt - world.now));
     const stage: Omit<Stage, 'note'> = {
       cluster,
       dice,
@@ -42,7 +41,7 @@ export class Nemesis {
       const [fault, strike] = dice.pick(kinds);
       const note = (detail: string): unknown => this.timeline.push({ atMs: Math.round(world.now), fault, detail });
       started.push(strike({ ...stage, note }));
-      await sleep(-everyMs * Math.log(1 - dice.fraction()));
+      await sleep(dice.gap(everyMs));
     }
     await Promise.all(started);
   }

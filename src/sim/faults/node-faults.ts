@@ -1,10 +1,10 @@
 import { unanswered } from '../../core/errors.ts';
 import { append, appendReply, takeOver, voteReply, voteRequest } from '../../shards/raft/messages.ts';
-import { type Fault, onOneNode } from './fault.ts';
+import { type Fault, onDurableNode, onOneNode } from './fault.ts';
 
 const mostNodes = 6;
 
-const crash = onOneNode(async ({ cluster, dice, note, hold }, member, machine) => {
+const crash = onDurableNode(async ({ cluster, dice, note, hold }, member, machine) => {
   const powerCut = dice.chance(0.5);
   const newAddress = dice.chance(0.2);
   note(`${machine.host}${powerCut ? ', by power cut' : ''}${newAddress ? ', to return on a new address' : ''}`);
@@ -14,7 +14,7 @@ const crash = onOneNode(async ({ cluster, dice, note, hold }, member, machine) =
 });
 
 /** A crash at a random time seldom falls between a message and the write that should have come before it. */
-const ambush = onOneNode(async ({ cluster, dice, note, hold, afterSending }, member, machine) => {
+const ambush = onDurableNode(async ({ cluster, dice, note, hold, afterSending }, member, machine) => {
   const notice = dice.pick([append, appendReply, appendReply, voteReply, voteRequest, takeOver]);
   await Promise.race([afterSending(member, notice), hold(4000, 4000)]);
   note(`${machine.host}, after ${notice.name}`);
@@ -26,7 +26,7 @@ const ambush = onOneNode(async ({ cluster, dice, note, hold, afterSending }, mem
 const blackout: Fault = async ({ cluster, dice, note, hold, afterSending }) => {
   await Promise.race([afterSending(dice.pick([...cluster.members]), appendReply), hold(500, 500)]);
   await hold(1, 30);
-  const struck = [...cluster.members].filter(({ isTaken }) => !isTaken);
+  const struck = [...cluster.members].filter(({ isTaken, isMemoryOnly }) => !isTaken && !isMemoryOnly);
   note(struck.map((member) => cluster.machine(member).host).join(' '));
   const outages = struck.map(async (member) => {
     member.isTaken = true;
@@ -39,15 +39,18 @@ const blackout: Fault = async ({ cluster, dice, note, hold, afterSending }) => {
 };
 
 const restart = onOneNode(async ({ cluster, note, hold }, member, machine) => {
-  if (!member.node) return;
-  note(machine.host);
-  await member.node.close();
+  const { node, isMemoryOnly } = member;
+  // One with no folder drains as it closes, but gives up if that takes long.
+  if (!node || (isMemoryOnly && !cluster.survivesLostDisk)) return;
+  note(`${machine.host}${isMemoryOnly ? ', with no folder' : ''}`);
+  if (isMemoryOnly) member.host = undefined;
+  await node.close();
   await hold(20, 4000);
-  cluster.reboot(member);
+  cluster.reboot(member, { wiped: isMemoryOnly });
 });
 
 const wipe = onOneNode(async ({ cluster, dice, note, hold }, member, machine) => {
-  if (cluster.fewestCopies < 3 || cluster.staying < 3) return;
+  if (!cluster.survivesLostDisk) return;
   note(machine.host);
   machine.crash({ powerCut: dice.chance(0.5) });
   member.host = undefined;
@@ -87,7 +90,7 @@ const clockJump = onOneNode(async ({ dice, note, hold }, _, machine) => {
   await hold(2200, 2200);
 });
 
-const fullDisk = onOneNode(async ({ cluster, note, hold }, member, machine) => {
+const fullDisk = onDurableNode(async ({ cluster, note, hold }, member, machine) => {
   note(machine.host);
   machine.disk.failing = true;
   await hold(100, 4000);

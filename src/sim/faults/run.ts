@@ -1,15 +1,12 @@
 import { messageOf } from '../../core/errors.ts';
 import type { MeshClient } from '../../node/mesh-client.ts';
 import type { ShardHost } from '../../shards/host.ts';
-import { differingData, leftovers, misplaced, ringDisorder, unserved } from '../check/at-rest.ts';
-import { splitRoot, unevenFiles } from '../check/files-at-rest.ts';
+import { differingData, unserved } from '../check/at-rest.ts';
 import { History } from '../check/history.ts';
-import { Promises } from '../check/promises.ts';
-import { Safety } from '../check/safety.ts';
-import { Activity } from './activity.ts';
 import { Cluster, type Member } from './cluster.ts';
 import { type Conditions, drawConditions } from './conditions.ts';
 import { Dice } from './dice.ts';
+import { Inspector } from './inspector.ts';
 import { Nemesis, type Strike } from './nemesis.ts';
 import { Traffic } from './traffic.ts';
 import { drawWorkloads } from './workloads/registry.ts';
@@ -38,18 +35,12 @@ export function runFaults(seed: number): Promise<FaultReport> {
 
 class FaultRun {
   private readonly violations = new Map<string, string>();
-  private readonly activity = new Activity();
-  private readonly promises = new Promises((what) => this.violated(what));
-  private readonly safety = new Safety(
-    () => this.cluster.running,
-    (what) => this.violated(what),
-  );
   private readonly conditions: Conditions;
   private readonly cluster: Cluster;
   private readonly nemesis: Nemesis;
   private readonly history: History;
   private readonly traffic: Traffic;
-  private readonly readers: MeshClient[] = [];
+  private readonly inspector: Inspector;
   private servedAfterMs = 0;
   private restedAfterMs = 0;
 
@@ -63,6 +54,7 @@ class FaultRun {
       serving: (node, { index }) => this.drive(`node ${index}`, node),
       violated: (what) => this.violated(what),
     });
+    this.inspector = new Inspector(this.cluster, (what) => this.violated(what));
     this.nemesis = new Nemesis(this.cluster, dice);
     this.history = new History(() => this.cluster.mesh.world.now);
     const context = {
@@ -76,27 +68,15 @@ class FaultRun {
   }
 
   async run(): Promise<FaultReport> {
-    const { history, activity } = this;
+    const { history } = this;
     await this.cluster.mesh
       .run(this.story(), 10 * restWithinMs)
       .catch((error: unknown) => this.violated(messageOf(error)));
-    const { splits, bucketSplits, retirements, snapshots, deduplicated, forgettings } = activity;
     return {
       violations: [...this.violations.values(), ...this.traffic.check()],
       history,
       timeline: this.nemesis.timeline,
-      counts: {
-        ...history.outcomes,
-        elections: this.safety.elections,
-        splits,
-        bucketSplits,
-        retirements,
-        snapshots,
-        deduplicated,
-        forgettings,
-        readsFromCopies: this.readers.reduce((sum, { hotReads }) => sum + hotReads.borrowed.hits, 0),
-        readsFromSpecialists: this.readers.reduce((sum, { hotReads }) => sum + hotReads.referred.served, 0),
-      },
+      counts: { ...history.outcomes, ...this.inspector.counts },
       servedAfterMs: this.servedAfterMs,
       restedAfterMs: this.restedAfterMs,
     };
@@ -108,7 +88,7 @@ class FaultRun {
     const expect = conditions.nodes > 1 ? conditions.nodes : undefined;
     for (let left = conditions.nodes; left > 0; left--) cluster.add(expect);
     this.keepChecking();
-    await this.within(serveWithinMs, 'no founding', () => this.notStarted());
+    await this.within(serveWithinMs, 'no founding', () => this.inspector.notStarted());
     const machines = ['10.1.0.1', '10.1.0.2'].map((host) => mesh.world.machine(host));
     const clients = (await Promise.all(machines.map((machine) => mesh.client({}, machine)))) as MeshClient[];
     for (const [index, client] of clients.entries()) this.drive(`client ${index}`, client);
@@ -116,7 +96,9 @@ class FaultRun {
     await this.nemesis.run(faultsForMs, conditions.faultEveryMs, machines);
     this.servedAfterMs = await this.within(serveWithinMs, 'no recovery', () => unserved(cluster.running));
     void traffic.stop();
-    const restedAfterMs = await this.within(restWithinMs - this.servedAfterMs, 'no rest', () => this.unrest());
+    const restedAfterMs = await this.within(restWithinMs - this.servedAfterMs, 'no rest', () =>
+      this.inspector.unrest(),
+    );
     this.restedAfterMs = this.servedAfterMs + restedAfterMs;
     const difference = await differingData(cluster.running);
     if (difference) this.violated(difference);
@@ -128,49 +110,24 @@ class FaultRun {
   }
 
   private drive(process: string, client: MeshClient): void {
-    this.readers.push(client);
+    this.inspector.callers.push(client);
     this.traffic.drive(process, client);
   }
 
   private watch(host: ShardHost, member: Member): void {
-    this.promises.recall(host);
-    this.safety.watch(host);
-    this.activity.watch(host);
+    this.inspector.watch(host);
     const { rpc } = host;
     const notify = rpc.notify.bind(rpc);
     rpc.notify = (to, notice, body) => {
-      this.promises.sent(host.self, to, notice, body);
+      this.inspector.promises.sent(host.self, to, notice, body);
       this.nemesis.sent(member, notice);
       return notify(to, notice, body);
     };
   }
 
   private keepChecking(): void {
-    this.safety.check();
-    this.activity.sample(this.cluster.running);
+    this.inspector.check();
     this.cluster.mesh.world.clock.after(checkEveryMs, () => this.keepChecking());
-  }
-
-  private notStarted(): string | undefined {
-    const late = [...this.cluster.members].find(({ node }) => !node);
-    return late && `${this.cluster.machine(late).host} has not started`;
-  }
-
-  private unrest(): string | undefined {
-    const { cluster } = this;
-    const members = [...cluster.members];
-    const nodes = members.flatMap(({ node }) => node ?? []);
-    const litter = (member: Member): string | undefined =>
-      leftovers(member.host as ShardHost, cluster.machine(member).disk.table);
-    return (
-      this.notStarted() ??
-      unserved(cluster.running) ??
-      ringDisorder(nodes) ??
-      splitRoot(nodes) ??
-      misplaced(cluster.running) ??
-      unevenFiles(nodes) ??
-      members.map(litter).find(Boolean)
-    );
   }
 
   /** Gives how long it took until nothing was wrong. */
@@ -180,7 +137,7 @@ class FaultRun {
       const complaint = wrong();
       if (!complaint) return waitedMs;
       if (waitedMs >= limitMs) throw new Error(`${kind}: after ${waitedMs} ms, ${complaint}`);
-      await new Promise<void>((resolve) => world.clock.after(checkEveryMs, resolve));
+      await world.sleep(checkEveryMs);
     }
   }
 

@@ -10,6 +10,8 @@ export interface Endpoint {
   readonly connections: Set<SimConnection>;
 }
 
+/** Undelivered bytes, above which `write` returns false. */
+const highWaterBytes = 256 * 1024;
 const endOfStream = null;
 type Segment = Buffer | typeof endOfStream;
 
@@ -62,7 +64,7 @@ export class SimConnection implements Connection {
     if (cut > 0) this.send(buffer.subarray(0, cut));
     this.send(cut > 0 ? buffer.subarray(cut) : buffer);
     this.undeliveredBytes += bytes.length;
-    this.owesDrain ||= this.undeliveredBytes > network.highWaterBytes;
+    this.owesDrain ||= this.undeliveredBytes > highWaterBytes;
     return !this.owesDrain;
   }
 

@@ -28,8 +28,6 @@ export class Network {
   jitterMs = 0;
   /** How often a write arrives cut in two. */
   cutChance = 0.05;
-  /** Undelivered bytes of one connection, above which `write` returns false. */
-  highWaterBytes = 256 * 1024;
   /** By sender, then receiver: what waits for each blocked path to open. */
   private readonly blocked = new Map<string, Map<string, (() => void)[]>>();
 

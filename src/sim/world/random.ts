@@ -31,6 +31,15 @@ export class SeededRandom implements Random {
     return this.fraction() < probability;
   }
 
+  pick<T>(items: readonly T[]): T {
+    return items[this.below(items.length)] as T;
+  }
+
+  /** The time until the next of some events that come at random, this far apart on average. */
+  gap(mean: number): number {
+    return -mean * Math.log(1 - this.fraction());
+  }
+
   /** An independent stream, so that one user's draws do not shift another's. */
   fork(): SeededRandom {
     return new SeededRandom(this.hex(32));

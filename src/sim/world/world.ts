@@ -62,6 +62,11 @@ export class World {
     return this.scheduler.run(promise, limitMs);
   }
 
+  /** For code that is itself being run. */
+  sleep(ms: number): Promise<void> {
+    return new Promise((resolve) => this.clock.after(ms, resolve));
+  }
+
   runFor(ms: number): Promise<void> {
     return this.run(new Promise<void>((resolve) => this.scheduler.after(ms, resolve)), Number.POSITIVE_INFINITY);
   }

@@ -22,7 +22,7 @@ type Run = Record<'rate' | 'failuresPer10k' | 'meanHops' | 'meanTimeouts' | 'joi
 
 /** Repeats the work at random, so many times a second on average, for as long as the world runs. */
 function poisson(world: World, perSecond: number, work: () => Promise<unknown>, fail: (error: unknown) => void): void {
-  world.clock.after((-1000 * Math.log(1 - world.random.fraction())) / perSecond, () => {
+  world.clock.after(world.random.gap(1000) / perSecond, () => {
     poisson(world, perSecond, work, fail);
     work().catch(fail);
   });

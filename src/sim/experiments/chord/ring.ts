@@ -8,8 +8,9 @@ import { Peers } from '../../../peers/peers.ts';
 import { Rpc } from '../../../rpc/rpc.ts';
 import type { Machine } from '../../world/machine.ts';
 import type { World } from '../../world/world.ts';
-import { bootHost } from '../host.ts';
+import { bootHost, listeningRpc } from '../host.ts';
 import { LightLink, type LightNetwork } from '../light-link.ts';
+import { waves } from '../waves.ts';
 
 export interface RingNode extends Peer {
   readonly position: number;
@@ -50,7 +51,7 @@ export class SimulatedRing {
   ) {}
 
   anyMember(): RingNode {
-    return this.members[this.world.random.below(this.members.length)] as RingNode;
+    return this.world.random.pick(this.members);
   }
 
   successor(position: number): RingNode {
@@ -58,8 +59,7 @@ export class SimulatedRing {
   }
 
   async growTo(size: number, onProgress?: (members: number) => void): Promise<void> {
-    while (this.members.length < size) {
-      const length = Math.min(size - this.members.length, Math.ceil(growth * this.members.length) || 1);
+    for (const length of waves(this.members.length, size, growth)) {
       await this.world.run(Promise.all(Array.from({ length }, () => this.join())));
       onProgress?.(this.members.length);
     }
@@ -134,9 +134,9 @@ export class SimulatedRing {
   }
 
   private async boot(): Promise<RingNode> {
-    const { machine, runtime, transport, self } = bootHost(this.world, this.booted++);
-    const rpc = this.light ? new LightLink(this.light, runtime, self) : new Rpc(runtime, transport, self);
-    if (rpc instanceof Rpc) await transport.listen(self.address, (connection) => rpc.accept(connection));
+    const host = bootHost(this.world, this.booted++);
+    const { machine, runtime, self } = host;
+    const rpc = this.light ? new LightLink(this.light, runtime, self) : await listeningRpc(host);
     const peers = rpc instanceof Rpc ? new Peers(runtime, rpc) : rpc;
     this.tap(rpc);
     const chord = new Chord(runtime, rpc, peers, this.tuning);

@@ -1,8 +1,8 @@
 import { defaultChordTuning } from '../../../overlays/chord/tuning.ts';
 import { seriesOf } from '../../report/chart.ts';
 import { World } from '../../world/world.ts';
-import { count, type Experiment } from '../experiment.ts';
-import { hostsToUse, latencyOf, type RoundTrips, roundTrips } from '../round-trips.ts';
+import type { Experiment } from '../experiment.ts';
+import { hostsToUse, latencyOf, measuredHosts, type RoundTrips } from '../round-trips.ts';
 import { percentile } from '../statistics.ts';
 import { paper, sizes, summarize } from './measures.ts';
 import { type RingNode, SimulatedRing } from './ring.ts';
@@ -47,7 +47,7 @@ async function measure({ seed, rtt, nodes, lookups }: Settings & { seed: number 
 
 export const chordStretch: Experiment<Settings> = {
   summary: 'The latency of a route against the direct one, on measured round trips',
-  parameters: { rtt: roundTrips, nodes: count('how many of the hosts, or 0 for all', 0, 0), lookups: sizes.lookups },
+  parameters: { ...measuredHosts, lookups: sizes.lookups },
 
   async run(settings, onProgress) {
     const { rtt, lookups } = settings;

@@ -64,7 +64,7 @@ export class SimulatedGraph {
   /** From one working bucket to the first key of another, both at random. */
   async searches(count: number): Promise<Trace[]> {
     const working = this.working();
-    const any = (): Link => (working[this.random.below(working.length)] as Bucket).self;
+    const any = (): Link => this.random.pick(working).self;
     const traces: Trace[] = [];
     while (traces.length < count) {
       const [from, target, before] = [any(), any(), this.questions];

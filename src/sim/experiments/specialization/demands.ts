@@ -1,12 +1,10 @@
-import type { Random } from '../../../core/ports.ts';
 import { pointOf } from '../../../overlays/specialization/profile.ts';
 import { placeOf } from '../../../records/layout.ts';
+import type { SeededRandom } from '../../world/random.ts';
 
 /** Gives the place that the next read is of. */
-export type Demand = (random: Random, nowMs: number) => string;
+export type Demand = (random: SeededRandom, nowMs: number) => string;
 
-const pick = (places: readonly string[], random: Random): string =>
-  places[Math.floor(random.fraction() * places.length)] as string;
 const numbered = (name: string, length: number): string[] =>
   Array.from({ length }, (_, index) => placeOf(`${name}/${index}`));
 
@@ -32,7 +30,7 @@ export function flashCrowd(): Demand {
 export function movingSpot(size: number, stride: number, everyMs: number): Demand {
   const places = numbered('spot', 1024);
   return (random, nowMs) =>
-    places[(Math.floor(nowMs / everyMs) * stride + Math.floor(random.fraction() * size)) % places.length] as string;
+    places[(Math.floor(nowMs / everyMs) * stride + random.below(size)) % places.length] as string;
 }
 
 /** Equally hot keys, which happen to have only four leaders among them. */
@@ -41,5 +39,5 @@ export function hotSet(size: number, nodes: number): Demand {
   const places = numbered('set', size * nodes)
     .filter((place) => leaders.includes(Math.floor(pointOf(place) * nodes)))
     .slice(0, size);
-  return (random) => pick(places, random);
+  return (random) => random.pick(places);
 }

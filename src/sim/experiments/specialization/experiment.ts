@@ -1,9 +1,9 @@
 import { WeftnetError } from '../../../core/errors.ts';
 import { count, type Experiment, type Row } from '../experiment.ts';
-import { rounded } from '../statistics.ts';
 import { adaptation } from './adaptation.ts';
 import { type Demand, flashCrowd, hotSet, movingSpot, replay, zipf } from './demands.ts';
 import { type Mode, Model, type ModelSettings } from './model.ts';
+import { overload } from './overload.ts';
 import { maxQueueMs, smallMessageCost } from './station.ts';
 import { enough, growth, inTimeMs, stepSeconds, Trial, writeEveryMs } from './trial.ts';
 
@@ -22,7 +22,6 @@ interface Scenario {
 }
 
 const cacheKeys = 16;
-const overloadFactor = 5;
 const modes: readonly Mode[] = ['off', 'random', 'on', 'own'];
 
 const ramps: Record<string, Scenario> = {
@@ -103,16 +102,3 @@ export const specialization: Experiment<Settings> = {
     };
   },
 };
-
-/** A Zipf load that rises to several times what all the nodes together can send. */
-async function overload(base: ModelSettings): Promise<{ rows: Row[]; overPeak: number; stale: number }> {
-  const trial = new Trial(new Model(base, 'on'), zipf(10_000));
-  const rows: { timesCapacity: number; answered: number }[] = [];
-  for (const timesCapacity of [0.125, 0.25, 0.5, 1, 2, overloadFactor]) {
-    const rate = timesCapacity * base.nodes * base.capacity;
-    await trial.offer(rate, stepSeconds);
-    rows.push({ timesCapacity, answered: (await trial.offer(rate, 1)).answered });
-  }
-  const answered = rows.map((row) => row.answered);
-  return { rows, overPeak: rounded((answered.at(-1) as number) / Math.max(...answered)), stale: trial.stale };
-}

@@ -34,15 +34,14 @@ const growsEveryMs = 1000;
 /** A leader names one of a key's copies, and adds another on a random node for each second that it stays busy. */
 export function randomHolders({ clock, random }: World, nodes: () => readonly Peer[]): (place: string) => Peer {
   const copies = new Map<string, { holders: Peer[]; grownAt: number }>();
-  const pick = (peers: readonly Peer[]): Peer => peers[Math.floor(random.fraction() * peers.length)] as Peer;
   return (place) => {
     const ofKey = copies.get(place) ?? { holders: [], grownAt: Number.NEGATIVE_INFINITY };
     copies.set(place, ofKey);
     if (clock.now() - ofKey.grownAt >= growsEveryMs) {
-      ofKey.holders.push(pick(nodes()));
+      ofKey.holders.push(random.pick(nodes()));
       ofKey.grownAt = clock.now();
     }
-    return pick(ofKey.holders);
+    return random.pick(ofKey.holders);
   };
 }
 

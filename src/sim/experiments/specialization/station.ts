@@ -3,11 +3,9 @@ import type { Peer } from '../../../core/ids.ts';
 import type { Gauges } from '../../../overlays/specialization/load-meter.ts';
 import { borrowMethod, type CopyAnswer, copyMethod } from '../../../records/copies/protocol.ts';
 import { getMethod } from '../../../records/protocol.ts';
-import type { Identity } from '../../../rpc/hello.ts';
 import type { Method, Notice } from '../../../rpc/messages.ts';
 import type { World } from '../../world/world.ts';
-
-type Handler = (body: never, from: Identity) => unknown;
+import { Switchboard } from '../switchboard.ts';
 
 export const latencyMs = 1;
 /** Sending anything but a record costs this much of sending one. */
@@ -18,11 +16,9 @@ export const maxQueueMs = 400;
 const overloaded = new WeftnetError('OVERLOADED', 'The queue is full.');
 
 /** Stands in for `Rpc` on a machine that sends only so many records a second, and queues the rest. */
-export class Station implements Gauges {
-  readonly self: Identity;
+export class Station extends Switchboard implements Gauges {
   /** Records that it has sent. */
   served = 0;
-  private readonly handlers = new Map<number, Handler>();
   private freeAt = 0;
   private workMs = 0;
 
@@ -33,7 +29,7 @@ export class Station implements Gauges {
     /** 0 for a reader, whose own work is not modelled. */
     private readonly recordMs: number,
   ) {
-    this.self = { ...self, meshId: '', life: '', era: 0 };
+    super(self);
     stations.set(self.id, this);
   }
 
@@ -53,16 +49,8 @@ export class Station implements Gauges {
     return [];
   }
 
-  handle<Body>(message: Notice<Body>, handler: (body: Body, from: Identity) => unknown): void {
-    this.handlers.set(message.id, handler);
-  }
-
-  on<Body>(notice: Notice<Body>, handler: (body: Body, from: Identity) => void): void {
-    this.handle(notice, handler);
-  }
-
   notify<Body>(to: Peer, notice: Notice<Body>, body: Body): boolean {
-    this.send(smallMessageCost, notice, () => this.stations.get(to.id)?.deliver(notice, body, this.self));
+    this.send(smallMessageCost, notice, () => this.stations.get(to.id)?.receive(notice, body, this.self));
     return true;
   }
 
@@ -77,7 +65,7 @@ export class Station implements Gauges {
       };
       this.send(smallMessageCost, undefined, () => {
         if (isRead && target.queueMs > maxQueueMs) return reject(overloaded);
-        const answer = target.deliver(method, body, this.self);
+        const answer = target.receive(method, body, this.self);
         if (answer instanceof Promise) answer.then(reply, reject);
         else reply(answer);
       });
@@ -90,9 +78,5 @@ export class Station implements Gauges {
     this.freeAt = Math.max(this.freeAt, this.world.now) + cost * this.recordMs;
     const waitMs = message === undefined || message.lane === 'control' ? 0 : this.queueMs;
     this.world.network.scheduler.after(waitMs + latencyMs, arrive);
-  }
-
-  private deliver<Body>(message: Notice<Body>, body: Body, from: Identity): unknown {
-    return this.handlers.get(message.id)?.(body as never, from);
   }
 }

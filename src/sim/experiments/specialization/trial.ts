@@ -42,7 +42,7 @@ export class Trial {
     const arrive = (): void => {
       if (world.now >= endsAt) return;
       this.read();
-      world.network.scheduler.after((-1000 * Math.log(1 - world.random.fraction())) / perSecond, arrive);
+      world.network.scheduler.after(world.random.gap(1000) / perSecond, arrive);
     };
     arrive();
     await world.runFor(1000 * seconds);
@@ -79,12 +79,14 @@ export class Trial {
       this.model.leaderOf(place).origin.write(place, (version) => this.acknowledged.set(place, version));
     }
     const least = this.acknowledged.get(place) ?? 0;
-    readers[Math.floor(world.random.fraction() * readers.length)]?.(place).then(
-      (record) => {
-        this.tookMs.push(world.now - startedAt);
-        if (least > 0 && versionIn(record) < least) this.stale++;
-      },
-      (error) => this.tookMs.push(unanswered(error) ?? Number.POSITIVE_INFINITY),
-    );
+    world.random
+      .pick(readers)(place)
+      .then(
+        (record) => {
+          this.tookMs.push(world.now - startedAt);
+          if (least > 0 && versionIn(record) < least) this.stale++;
+        },
+        (error) => this.tookMs.push(unanswered(error) ?? Number.POSITIVE_INFINITY),
+      );
   }
 }

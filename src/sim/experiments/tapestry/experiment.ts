@@ -1,6 +1,6 @@
 import type { Series } from '../../report/chart.ts';
 import { count, type Experiment } from '../experiment.ts';
-import { hostsToUse, roundTrips } from '../round-trips.ts';
+import { hostsToUse, measuredHosts } from '../round-trips.ts';
 import { mean, percentile, rounded } from '../statistics.ts';
 import { type Settings, Trial } from './trial.ts';
 
@@ -9,8 +9,7 @@ const percents = [10, 25, 50, 75, 90];
 export const tapestry: Experiment<Settings> = {
   summary: 'The way to the nearest copy, and recovery from failures',
   parameters: {
-    rtt: roundTrips,
-    nodes: count('how many of the hosts, or 0 for all', 0, 0),
+    ...measuredHosts,
     objects: count('how many are published', 500),
     copies: count('publishers of each object', 3),
   },

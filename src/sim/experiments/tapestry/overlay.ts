@@ -3,10 +3,11 @@ import { holds, type Location, locate, type Query } from '../../../overlays/tape
 import { Tapestry } from '../../../overlays/tapestry/tapestry.ts';
 import type { TapestryTuning } from '../../../overlays/tapestry/tuning.ts';
 import { Peers } from '../../../peers/peers.ts';
-import { Rpc } from '../../../rpc/rpc.ts';
+import type { Rpc } from '../../../rpc/rpc.ts';
 import type { Machine } from '../../world/machine.ts';
 import type { World } from '../../world/world.ts';
-import { bootHost } from '../host.ts';
+import { bootHost, listeningRpc } from '../host.ts';
+import { waves } from '../waves.ts';
 
 export interface OverlayNode extends Peer {
   readonly machine: Machine;
@@ -36,21 +37,20 @@ export class SimulatedTapestry {
   ) {}
 
   anyMember(): OverlayNode {
-    return this.members[this.world.random.below(this.members.length)] as OverlayNode;
+    return this.world.random.pick(this.members);
   }
 
   async growTo(size: number): Promise<void> {
-    while (this.members.length < size) {
-      const length = Math.min(size - this.members.length, Math.ceil(growth * this.members.length) || 1);
+    for (const length of waves(this.members.length, size, growth)) {
       await this.world.run(Promise.all(Array.from({ length }, () => this.join())));
     }
   }
 
   /** A node joins through random members. Given the id of one that failed, it is that one on a new address. */
   async join(id?: string): Promise<OverlayNode> {
-    const { machine, runtime, transport, self } = bootHost(this.world, this.booted++, id);
-    const rpc = new Rpc(runtime, transport, self);
-    await transport.listen(self.address, (connection) => rpc.accept(connection));
+    const host = bootHost(this.world, this.booted++, id);
+    const { machine, runtime, self } = host;
+    const rpc = await listeningRpc(host);
     this.tap(rpc);
     const node = { ...self, machine, tapestry: new Tapestry(runtime, rpc, new Peers(runtime, rpc), this.tuning) };
     const via = this.members.length > 0 ? [this.anyMember(), this.anyMember(), this.anyMember()] : [];

@@ -93,7 +93,7 @@ export class Trial {
       overlay.fail(overlay.anyMember());
     const living = this.objects.filter(({ holders }) => holders.some((holder) => overlay.members.includes(holder)));
     const check = async (seconds: number): Promise<{ seconds: number; missed: number }> => {
-      await new Promise<void>((resolve) => world.clock.after(seconds * 1000, resolve));
+      await world.sleep(seconds * 1000);
       const traces = await Promise.all(living.map(({ key }) => overlay.locate(overlay.anyMember(), key)));
       return { seconds, missed: traces.filter(({ location }) => location.kind !== 'found').length };
     };
