@@ -37,6 +37,15 @@ test('a referred reader leaves the busy leader alone, unless it reads the key ve
   expect(await readEvery(10)).toBeGreaterThan(0);
 });
 
+test('the reads that a referred reader makes while it borrows all wait for that one copy', async () => {
+  const { mesh, client, reader } = await crowded();
+  client.hotReads.tally.add.mockRestore();
+  expect(new Set(await mesh.run(Promise.all(Array.from({ length: 100 }, () => reader.get('k')))))).toEqual(
+    new Set([1]),
+  );
+  expect(client.hotReads.borrowed.hits).toBeGreaterThan(90);
+});
+
 test('members show a narrowed range, which widens again once the load has passed', async () => {
   const { mesh, client, leader, backlog } = await crowded();
   const shown = async () => (await mesh.run(client.members())).find(({ id }) => id === leader.id).specialization;
@@ -51,4 +60,22 @@ test('a reader whose specialist is frozen falls back to the leader within its ow
   const { mesh, reader, holders, replica } = await crowded();
   mesh.pause(holders.find((node) => !replica(node).raft.leadership));
   for (let reads = 0; reads < 10; reads++) expect(await mesh.run(reader.get('k', { timeoutMs: 400 }))).toBe(1);
+});
+
+test("a specialist outlives its own process's read that is aborted while another's waits behind it", async () => {
+  const { mesh, reader, writer, holders, replica, leader } = await crowded();
+  const specialists = holders.filter((node) => !replica(node).raft.leadership);
+  await mesh.run(Promise.all(specialists.map((node) => node.store('s').get('other'))));
+  await mesh.run(writer.put('k', 2));
+  mesh.pause(leader);
+  const controller = new AbortController();
+  const { signal } = controller;
+  const own = specialists.flatMap((node) => [0, 1, 2, 3].map(() => node.store('s').get('k', { signal })));
+  const others = Promise.all([0, 1, 2, 3].map(() => reader.get('k')));
+  await mesh.runFor(50);
+  controller.abort();
+  await Promise.allSettled(own);
+  mesh.resume(leader);
+  expect(await mesh.run(others)).toEqual([2, 2, 2, 2]);
+  expect(specialists.map(({ runtime }) => runtime.tasks.stopped)).toEqual(specialists.map(() => false));
 });

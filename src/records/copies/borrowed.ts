@@ -19,7 +19,7 @@ export interface Copy {
 
 interface Request {
   isRecalled: boolean;
-  ended: Promise<Lent> | undefined;
+  ended: Promise<void> | undefined;
 }
 
 const maxBytes = 32 * 2 ** 20;
@@ -29,6 +29,7 @@ const overheadBytes = 600;
 const renewAheadMs = 200;
 const steadyHits = 16;
 
+const ignore = (): void => {};
 const sizeOf = (key: string, record: Found): number => overheadBytes + key.length + (record?.length ?? 0);
 
 /** The copies that this process holds on loan, for its own reads and for those that it serves as a specialist. */
@@ -85,8 +86,8 @@ export class Borrowed {
     list.set(name, copy);
   }
 
-  /** The request for the key that is under way, if there is one. */
-  pending(key: string): Promise<unknown> | undefined {
+  /** The end of the request for the key that is under way. It never rejects: a failure may be one caller's own abort. */
+  pending(key: string): Promise<void> | undefined {
     return this.asking.get(key)?.ended;
   }
 
@@ -95,8 +96,9 @@ export class Borrowed {
     invariant(!this.asking.has(key), 'a recall finds the one request that it must kill');
     const request: Request = { isRecalled: false, ended: undefined };
     this.asking.set(key, request);
-    request.ended = this.obtain(key, request, ask);
-    return request.ended;
+    const lent = this.obtain(key, request, ask);
+    request.ended = lent.then(ignore, ignore);
+    return lent;
   }
 
   drop(key: string): void {

@@ -1,3 +1,4 @@
+import { abortable } from '../../core/abort.ts';
 import { Deadline } from '../../core/deadline.ts';
 import type { Runtime } from '../../core/tasks.ts';
 import { timeoutOf, type WaitOptions } from '../../core/wait-options.ts';
@@ -7,7 +8,7 @@ import type { Router } from '../../shards/routing/router.ts';
 import { getMethod } from '../protocol.ts';
 import type { Borrowed, Copy } from './borrowed.ts';
 import { borrowMethod, type Found, type Lent } from './protocol.ts';
-import type { Lead, Referred } from './referred.ts';
+import { type Lead, patienceOf, type Referred } from './referred.ts';
 import { Tally } from './tally.ts';
 import { Threshold } from './threshold.ts';
 
@@ -104,8 +105,19 @@ export class HotReads {
     options: WaitOptions | undefined,
   ): Promise<Found> {
     const deadline = new Deadline(this.runtime, options);
-    const found = await this.referred.read(lead, deadline);
+    const found = (await this.comingCopy(request, deadline)) ?? (await this.referred.read(lead, deadline));
     return found ? found.record : router.read(getMethod, request, deadline, (record) => record);
+  }
+
+  /** After a write, all that a crowd reads while it borrows again would otherwise land on the busy leader. */
+  private async comingCopy({ table, place }: Request, deadline: Deadline): Promise<Copy | undefined> {
+    const { borrowed, runtime } = this;
+    const key = keyOf(table, place);
+    const pending = borrowed.pending(key);
+    if (!pending) return undefined;
+    await abortable(runtime.tasks.within(patienceOf(deadline), pending), deadline.signal);
+    const copy = borrowed.peek(key);
+    return copy && borrowed.use(copy, runtime.clock.now()) ? copy : undefined;
   }
 
   private nextTurn(): Promise<void> {

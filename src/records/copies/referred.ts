@@ -19,7 +19,9 @@ const leadMs = 10_000;
 const maxLeads = 4096;
 /** Rejections must not multiply the load that causes them. */
 const maxAttempts = 2;
-const patienceMs = 500;
+
+/** How long a read waits for a copy, leaving it time to ask the leader. */
+export const patienceOf = ({ timeoutMs }: Deadline): number => Math.min(500, timeoutMs / 2);
 
 /** A node whose queue is full is busy, and not to be shunned as gone. */
 const failure = (error: unknown): 'full' | undefined => (hasCode(error, 'OVERLOADED') ? 'full' : unanswered(error));
@@ -67,7 +69,7 @@ export class Referred {
       tried.push(contact);
       contact.inFlight++;
       const request = { ...lead.key, width: trail.width };
-      const call = this.rpc.call(contact.profile, copyMethod, request, Math.min(patienceMs, deadline.timeoutMs / 2));
+      const call = this.rpc.call(contact.profile, copyMethod, request, patienceOf(deadline));
       const answer = await abortable(call.catch(failure), deadline.signal).finally(() => contact.inFlight--);
       const now = clock.now();
       if (!answer) return void contact.failed(now);

@@ -98,7 +98,7 @@ export function obtainCopy(
   const served = fromCopy();
   if (served) return served;
   // The answer to an earlier request may have been read before this one began, so only a copy that is good will do.
-  const earlier = borrowed.pending(key)?.catch(unanswered);
+  const earlier = borrowed.pending(key);
   if (earlier) return earlier.then(() => fromCopy() ?? unlent);
   return borrowed.borrow(key, ask).then(
     ({ record }): Served => ({ kind: 'fetched', record }),
