@@ -74,10 +74,6 @@ export class Cluster {
     return hosts.length === this.members.size ? Math.min(...copies) : 0;
   }
 
-  get survivesLostDisk(): boolean {
-    return this.fewestCopies >= 3 && this.staying >= 3;
-  }
-
   machine({ index }: Member): Machine {
     return this.mesh.machine(index);
   }

@@ -38,19 +38,16 @@ const blackout: Fault = async ({ cluster, dice, note, hold, afterSending }) => {
   await Promise.all(outages);
 };
 
-const restart = onOneNode(async ({ cluster, note, hold }, member, machine) => {
-  const { node, isMemoryOnly } = member;
-  // One with no folder drains as it closes, but gives up if that takes long.
-  if (!node || (isMemoryOnly && !cluster.survivesLostDisk)) return;
-  note(`${machine.host}${isMemoryOnly ? ', with no folder' : ''}`);
-  if (isMemoryOnly) member.host = undefined;
-  await node.close();
+const restart = onDurableNode(async ({ cluster, note, hold }, member, machine) => {
+  if (!member.node) return;
+  note(machine.host);
+  await member.node.close();
   await hold(20, 4000);
-  cluster.reboot(member, { wiped: isMemoryOnly });
+  cluster.reboot(member);
 });
 
 const wipe = onOneNode(async ({ cluster, dice, note, hold }, member, machine) => {
-  if (!cluster.survivesLostDisk) return;
+  if (cluster.fewestCopies < 3 || cluster.staying < 3) return;
   note(machine.host);
   machine.crash({ powerCut: dice.chance(0.5) });
   member.host = undefined;
