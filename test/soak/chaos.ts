@@ -5,11 +5,12 @@ import { once } from 'node:events';
 import { parseArgs } from 'node:util';
 import { connect } from '../../src/index.ts';
 import { Dice } from '../../src/sim/faults/dice.ts';
+import { passBallast, passesToFillCaches } from './ballast.ts';
 import { Cluster } from './cluster.ts';
 import { Levels } from './levels.ts';
 import { Rounds } from './rounds.ts';
 
-/** Before that, nodes are still filling their caches and their tables of retries. */
+/** Before that, nodes are still compiling their code and filling their tables of retries. */
 const leastMinutesToLevel = 9;
 const startWithinMs = 60_000;
 
@@ -39,10 +40,12 @@ try {
   const clients = await Promise.all([0, 1, 2].map(() => connect({ seeds, secret })));
   const callers = clients.map((client, index) => ({ process: `client ${index}`, client }));
   const rounds = new Rounds(cluster, callers, new Dice(flags.seed), Number(flags.pause), violations);
+  await passBallast(clients[0], passesToFillCaches);
   const endsAt = performance.now() + 60_000 * minutes;
   for (let round = 1; performance.now() < endsAt && violations.length === 0; round++) {
     const counts = await rounds.play();
     console.log(`Round ${round}: ${JSON.stringify(counts)}`);
+    if (violations.length === 0) await passBallast(clients[0], 1);
     globalThis.gc();
     levels.add('clients', { live: process.memoryUsage().heapUsed + process.memoryUsage().external });
   }

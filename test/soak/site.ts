@@ -6,7 +6,7 @@ import { join } from 'node:path';
 
 /** Where the clients are. */
 export const hubAddress = '10.77.0.100';
-const smallDiskMiB = 192;
+const smallDiskMiB = 1024;
 
 function run(command: string[], input?: string): void {
   execFileSync(command[0], command.slice(1), { input, stdio: ['pipe', 'ignore', 'inherit'] });
