@@ -1,8 +1,9 @@
 import { execFileSync } from 'node:child_process';
-import { statfsSync } from 'node:fs';
+import { statfsSync, writeFileSync } from 'node:fs';
 import { availableParallelism, cpus, tmpdir } from 'node:os';
 import which from 'which';
-import { measure } from './measure.js';
+import { chartOf } from './chart.js';
+import { measure, warmUps } from './measure.js';
 import { readOptions } from './options.js';
 import { render } from './report.js';
 import { inFlight } from './rows.js';
@@ -51,10 +52,11 @@ for (const { row, systems } of options.plan) {
 
 const report = {
   machine: { cpu: cpus()[0]?.model, cores: availableParallelism(), node: process.versions.node, programs },
-  settings: { rounds: options.rounds, seconds: options.seconds, inFlight, valueBytes },
+  settings: { rounds: options.rounds, seconds: options.seconds, warmUps, inFlight, valueBytes },
   rows,
   guarantees,
   notes: [...notes],
 };
 console.log(options.json ? JSON.stringify(report) : render(report));
+if (options.chart) writeFileSync(options.chart, chartOf(report));
 if (rows.some(({ results }) => results.some(({ error }) => error))) process.exitCode = 1;

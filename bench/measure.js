@@ -4,6 +4,9 @@ import { median } from './statistics.js';
 
 const profiles = fileURLToPath(new URL('profiles/', import.meta.url));
 
+/** V8 takes some seconds to compile four busy processes on two cores. Every system's client gains by it. */
+export const warmUps = 3;
+
 /** Measures one row. Its systems start empty, so that no row pays for the compaction that another one caused. */
 export async function measure(row, systems, { rounds, seconds, maxKeys, trace, cpuProf }) {
   const keys = row.keys && Math.min(row.keys, maxKeys);
@@ -18,7 +21,7 @@ export async function measure(row, systems, { rounds, seconds, maxKeys, trace, c
     await entrant.client('prepare', { row: row.name, access, keys, trace });
   });
   const runRound = ({ client }) => client('round', seconds, seconds * 1000);
-  await takeTurns(entrants, runRound);
+  for (let round = 0; round < warmUps; round++) await takeTurns(entrants, runRound);
   for (let round = 0; round < rounds; round++) {
     // The order turns, so that none always follows the same neighbour's background work.
     const order = round % 2 === 0 ? entrants : entrants.toReversed();

@@ -8,9 +8,10 @@ const usage = `Usage: npm run bench -- [options]
 
   --only <names>   Rows and systems, with commas. "valkey" names every valkey-* system.
   --trace <file>   Keys to replay, one a line. The trace row is skipped without it.
-  --rounds <n>     Measured rounds for each system, after one to warm up. Default 3.
+  --rounds <n>     Measured rounds for each system, after three to warm up. Default 3.
   --seconds <n>    The length of a round. Default 2.
   --keys <n>       Store at most this many records before a read row, for a quick look.
+  --chart <file>   Also draw the ratios, as SVG.
   --json           Print one JSON value. Use npm run --silent.
   --cpu-prof       Write a profile of each Weftnet process to bench/profiles/.
 
@@ -23,6 +24,7 @@ const flags = {
   rounds: { type: 'string', default: '3' },
   seconds: { type: 'string', default: '2' },
   keys: { type: 'string' },
+  chart: { type: 'string' },
   json: { type: 'boolean' },
   'cpu-prof': { type: 'boolean' },
   help: { type: 'boolean', short: 'h' },
@@ -56,6 +58,7 @@ function interpret(values) {
     rounds: positive('rounds', 'whole number', Number.isInteger),
     seconds: positive('seconds', 'number', Number.isFinite),
     maxKeys: values.keys === undefined ? Number.POSITIVE_INFINITY : positive('keys', 'whole number', Number.isInteger),
+    chart: values.chart && resolve(process.env.INIT_CWD ?? '', values.chart),
     json: values.json,
     cpuProf: values['cpu-prof'],
   };

@@ -4,13 +4,13 @@ const format = new Intl.NumberFormat('en', { maximumSignificantDigits: 3 }).form
 
 /** The results as Markdown, which reads well in a terminal too. */
 export function render({ machine, settings, rows, guarantees, notes }) {
-  const { rounds, seconds, inFlight, valueBytes } = settings;
+  const { rounds, seconds, warmUps, inFlight, valueBytes } = settings;
   const versions = Object.entries({ Node: machine.node, ...machine.programs }).map((pair) => pair.join(' '));
   const header = ['Work', 'System', 'Median', 'Lowest to highest', 'Weftnet ÷ peer', 'Target'];
   return [
     `${machine.cores} × ${machine.cpu}; ${versions.join(', ')}; loopback.`,
     `${valueBytes}-byte values; ${inFlight} operations in flight, but one for latency and scans; a separate client process.`,
-    `Rounds: ${rounds} of ${seconds} s, after one to warm up.`,
+    `Rounds: ${rounds} of ${seconds} s, after ${warmUps} to warm up.`,
     '',
     markdownTable([header, ...rows.flatMap(linesOf)], { align: ['l', 'l', 'r', 'r', 'r', 'l'] }),
     '',

@@ -71,6 +71,8 @@ export const scan = (rewriteEvery) => ({
   },
 });
 
+const latencyWarmUpSeconds = 4;
+
 /** The operations of a throughput workload, one at a time. */
 export function medianLatency({ operations }) {
   return {
@@ -78,6 +80,8 @@ export function medianLatency({ operations }) {
     lowerIsBetter: true,
     async prepare(client, settings) {
       const { operate, check } = await operations(client, settings);
+      // One at a time, it would take minutes to reach the compiled code that a running service has.
+      await saturate(operate, settings.inFlight, latencyWarmUpSeconds);
       return async (seconds) => {
         const durationsMs = await timeEach(seconds, () => operate(0));
         await check?.();
@@ -95,18 +99,23 @@ export function throughput(operations) {
     async prepare(client, settings) {
       const { operate, check } = await operations(client, settings);
       return async (seconds) => {
-        const start = performance.now();
-        const end = start + seconds * 1000;
-        let done = 0;
-        await inLanes(settings.inFlight, async (lane) => {
-          for (; performance.now() < end; done++) await operate(lane);
-        });
-        const elapsedMs = performance.now() - start;
+        const rate = await saturate(operate, settings.inFlight, seconds);
         await check?.();
-        return (1000 * done) / elapsedMs;
+        return rate;
       };
     },
   };
+}
+
+/** Gives the rate. */
+async function saturate(operate, inFlight, seconds) {
+  const start = performance.now();
+  const end = start + seconds * 1000;
+  let done = 0;
+  await inLanes(inFlight, async (lane) => {
+    for (; performance.now() < end; done++) await operate(lane);
+  });
+  return (1000 * done) / (performance.now() - start);
 }
 
 async function timeEach(seconds, operate, check) {
