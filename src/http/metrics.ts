@@ -1,7 +1,7 @@
 import { Counter, Histogram, Registry } from 'prom-client';
 import { WeftnetError } from '../core/errors.ts';
 import type { MeshNode } from '../node/mesh-node.ts';
-import type { Observer } from '../shards/routing/operation.ts';
+import type { Observer } from '../shards/routing/workload.ts';
 import { buckets, Tally } from './latencies.ts';
 import { registerReadings } from './readings.ts';
 

@@ -13,13 +13,18 @@ import { hashedName, namesTable } from './tables.ts';
 
 /** A question is shared, so it has a limit of its own, and is asked again for callers who have time left. */
 const askTimeoutMs = 2000;
+const askAgainMs = 50;
 
 /** The mesh's record of which names are hashed and which ordered. It never changes once it is written. */
 export class Names {
   private readonly known = new QuickLRU<string, number>({ maxSize: 100_000 });
   private readonly asking = new Map<string, Promise<number | undefined>>();
 
-  constructor(private readonly router: Router) {}
+  private readonly router: Router;
+
+  constructor(router: Router) {
+    this.router = router.uncounted();
+  }
 
   /** Nothing if the name is unused. With `declareAs`, an unused name takes that kind. */
   async find(name: string, declareAs: Kind | undefined, options: WaitOptions | undefined): Promise<number | undefined> {
@@ -44,6 +49,8 @@ export class Names {
       });
       if (found === undefined && isFresh && !declareAs) return undefined;
       isUnused ||= found === undefined;
+      // A refusal can come at once, and asking again without a pause would hold the event loop.
+      if (found === null) await deadline.wait(this.router.context.runtime.tasks.sleep(askAgainMs), late);
     }
   }
 

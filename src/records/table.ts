@@ -76,6 +76,7 @@ export class Table implements Shelf {
       !ifUnused,
       options,
       (router, rest) => router?.write(place, encoded, rest, finish) ?? finish(ifUnused as Outcome),
+      encoded.length,
     );
   }
 
@@ -138,10 +139,13 @@ export class Table implements Shelf {
     declares: boolean,
     options: WaitOptions | undefined,
     proceed: (router: Router | undefined, rest: WaitOptions) => R | Promise<R>,
+    bytes = 0,
   ): Promise<R> {
     const { access, layout } = this;
     const deadline = new Deadline(access.runtime, options);
-    const first = await access.names.find(this.givenName as string, declares ? layout.kind : undefined, deadline);
+    const first = await access.router.context.count.during(bytes, () =>
+      access.names.find(this.givenName as string, declares ? layout.kind : undefined, deadline),
+    );
     if (first !== undefined) {
       if ((first === hashedName) !== (layout === hashed)) {
         const [kind, method] =

@@ -15,6 +15,7 @@ const codeOf = (call) =>
 
 test.each([
   ['writes', limits.maxRunningBytes, (client, at) => client.store('s').put(`${at}`, large)],
+  ['writes to new names', limits.maxRunningBytes, (client, at) => client.store(`s${at}`).put(`${at}`, large)],
   ['calls', limits.maxRunningBytes, (client, at) => client.call(`${at}`, 'take', large)],
   ['broadcasts', limits.maxQueuedBytes, (client) => client.broadcast('topic', large)],
 ])('a client that floods with %s is refused at once', async (_, room, send) => {

@@ -1,7 +1,6 @@
 import { onAbort } from '../../core/abort.ts';
 import { hasCode, WeftnetError } from '../../core/errors.ts';
 import type { Peer } from '../../core/ids.ts';
-import { limits } from '../../core/limits.ts';
 import type { Timer } from '../../core/ports.ts';
 import { backoffMs, type Runtime } from '../../core/tasks.ts';
 import { timeoutOf, type WaitOptions } from '../../core/wait-options.ts';
@@ -9,6 +8,7 @@ import type { Waiter } from '../../rpc/pending.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
 import type { Addressed, Reply, ShardMethod } from './protocol.ts';
 import type { Route, Routes } from './routes.ts';
+import type { Workload } from './workload.ts';
 
 /** An attempt waits this long for a link, and then tries another voter, who may know of a new leader. */
 const linkPatienceMs = 500;
@@ -20,16 +20,13 @@ const maxRetrying = 256;
 /** The leader is there, and refused for a reason that may pass. */
 const isPassing = (error: unknown): boolean => hasCode(error, 'OVERLOADED', 'NO_HANDLER');
 
-/** Hears of each operation as it ends. */
-export type Observer = (method: string, tookMs: number, error: unknown) => void;
-
 export interface OperationContext {
   readonly runtime: Runtime;
   readonly rpc: Rpc;
   readonly routes: Routes;
   /** Operations that are between attempts, which nothing else would end when the node stops. */
   readonly paused: Set<{ stop(): void }>;
-  readonly count: { running: number; bytes: number; readonly observers: Observer[] };
+  readonly count: Workload;
 }
 
 /**
@@ -78,11 +75,8 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
   }
 
   start(): void {
-    const { count } = this.context;
-    const isFull = count.running >= limits.maxRunningOperations || count.bytes > limits.maxRunningBytes;
-    count.running++;
-    count.bytes += this.bytes;
-    if (isFull) return this.abandon(new WeftnetError('OVERLOADED', 'Too many calls are under way. Await some first.'));
+    const refusal = this.context.count.begin(this.bytes);
+    if (refusal) return this.abandon(refusal);
     if (this.signal) {
       if (this.signal.aborted) return this.stop();
       this.unlisten = onAbort(this.signal, () => this.stop());
@@ -154,8 +148,7 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
 
   protected end(): void {
     this.isOver = true;
-    this.context.count.running--;
-    this.context.count.bytes -= this.bytes;
+    this.context.count.end(this.bytes);
     this.unlisten?.();
     if (this.failures === 0) return;
     this.expiry?.cancel();

@@ -7,6 +7,7 @@ import type { Descriptor } from './descriptor.ts';
 import { Operation, type OperationContext } from './operation.ts';
 import type { Addressed, ShardMethod } from './protocol.ts';
 import { type RouteSource, Routes } from './routes.ts';
+import { Workload } from './workload.ts';
 import { Session, WriteOperation } from './write-operation.ts';
 
 /** Users' keys begin in thousands of ways, which may all lie in one bucket and would overflow its sessions. */
@@ -36,12 +37,17 @@ export class Router {
     runtime.tasks.signal.addEventListener('abort', () => {
       for (const operation of paused) operation.stop();
     });
-    return new Router({ runtime, rpc, routes, paused, count: { running: 0, bytes: 0, observers: [] } });
+    return new Router({ runtime, rpc, routes, paused, count: new Workload() });
   }
 
   /** The same caller, on other routes. */
   over(source: RouteSource): Router {
     return new Router({ ...this.context, routes: new Routes(this.context.runtime.tasks, source) }, keyedSessionBits);
+  }
+
+  /** For questions that many counted calls wait on, which must get through when those have filled the cap. */
+  uncounted(): Router {
+    return new Router({ ...this.context, count: new Workload() });
   }
 
   get routes(): Routes {
