@@ -10,6 +10,8 @@ const longestWaitMs = 8000;
 const maxWaiting = 2 ** 17;
 /** What is left of the measured pace after each slice. */
 const memory = 0.95;
+/** A longer turn is a stall of the whole process, and says little of what requests cost. */
+const longestTurnMs = 250;
 /** Reading the clock costs a twentieth of a cheap request, so it is skipped while they come this fast. */
 const briskMs = 0.1;
 const skippedReadings = 7;
@@ -75,7 +77,7 @@ export class Backlog {
     }
     const now = clock.now();
     // The whole turn counts, since the rest of it is mostly what the requests have set going.
-    if (this.ran > 0) this.tookMs = memory * this.tookMs + now - this.sliceBeganAt;
+    if (this.ran > 0) this.tookMs = memory * this.tookMs + Math.min(longestTurnMs, now - this.sliceBeganAt);
     this.ran *= memory;
     this.readAt = now;
     this.beginSlice(now);

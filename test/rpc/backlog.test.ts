@@ -1,6 +1,7 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
 import { Allowance } from '../../src/rpc/allowance.ts';
 import { Backlog } from '../../src/rpc/backlog.ts';
+import { oneShard } from '../faults/one-shard.ts';
 
 /** An event loop whose time passes only while a request runs, which takes a millisecond. */
 function busyNode() {
@@ -51,4 +52,16 @@ test('a sender that was refused keeps to what was taken, tries more as answers c
   expect([allowance.admits(1099), allowance.admits(1100)]).toEqual([true, false]);
   now = 5000;
   expect(allowance.admits(60_000)).toBe(true);
+});
+
+test('a bulk write outlasts a second in which its node refuses everything', async () => {
+  const { mesh, leader } = await oneShard();
+  const store = (await mesh.client()).store('s');
+  await mesh.run(store.put('first', 0));
+  const backlogged = vi.spyOn(leader.shards.host.journal, 'isBacklogged', 'get').mockReturnValue(true);
+  const written = store.putMany(Array.from({ length: 600 }, (_, at) => [`key/${at}`, at]));
+  await mesh.runFor(1000);
+  backlogged.mockRestore();
+  await mesh.run(written);
+  expect(await mesh.run(store.get('key/599'))).toBe(599);
 });

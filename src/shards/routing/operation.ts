@@ -14,8 +14,9 @@ import type { Workload } from './workload.ts';
 const linkPatienceMs = 500;
 const maxPauseMs = 100;
 const attemptsPerRefresh = 4;
-/** With this many operations retrying already, another retry would only add to an overload. */
-const maxRetrying = 256;
+/** With more operations retrying than this, quick retries would only add to an overload. */
+const crowd = 256;
+const crowdedPauseMs = 1000;
 
 /** The leader is there, and refused for a reason that may pass. */
 const isPassing = (error: unknown): boolean => hasCode(error, 'OVERLOADED', 'NO_HANDLER');
@@ -104,7 +105,6 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
     if (!isAbsent && !isPassing(error)) return this.abandon(error);
     this.lastError = error;
     if (error.code === 'OUTCOME_UNKNOWN' && this.effect) this.isInDoubt = true;
-    if (error.code === 'OVERLOADED' && this.context.paused.size > maxRetrying) return this.stop();
     this.retry(false);
   }
 
@@ -159,6 +159,9 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
     const { runtime, routes, paused } = this.context;
     const { clock, random, tasks } = runtime;
     if (tasks.stopped || clock.now() >= this.deadline) return this.stop();
+    const isCrowded = paused.size > crowd && this.lastError?.code === 'OVERLOADED';
+    // If it were taken on this late, it would probably be run after its caller has left.
+    if (isCrowded && !this.isInDoubt && this.deadline - clock.now() < this.timeoutMs / 2) return this.stop();
     const failures = this.failures++;
     if (failures === 0) {
       paused.add(this);
@@ -170,8 +173,9 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
       this.linkDeadline = clock.now() + linkPatienceMs;
       this.attempt();
     };
+    if (isCrowded) tasks.after(backoffMs(random, Number.POSITIVE_INFINITY, crowdedPauseMs), again);
     // The first setback is usually a stale route, which has just been put right.
-    if (failures === 0) tasks.soon(again);
+    else if (failures === 0) tasks.soon(again);
     else tasks.after(backoffMs(random, failures - 1, maxPauseMs), again);
   }
 
