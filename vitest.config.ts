@@ -1,8 +1,19 @@
 import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
+import { BaseSequencer, type TestSpecification } from 'vitest/node';
 
 // Every process that a test starts would parse these certificates, which can take longer than its work.
 delete process.env.NODE_EXTRA_CA_CERTS;
+
+const longFiles = /faults\/seeds|scenarios\/(restarting-|membership|starting)|ownership\/processes|cli\/de|examples\//;
+
+/** Before its first run Vitest orders files by size, which would leave one core to finish a long test alone. */
+class LongFirst extends BaseSequencer {
+  override async sort(files: TestSpecification[]): Promise<TestSpecification[]> {
+    const isLong = ({ moduleId }: TestSpecification): number => Number(longFiles.test(moduleId));
+    return (await super.sort(files)).sort((a, b) => isLong(b) - isLong(a));
+  }
+}
 
 export default defineConfig({
   test: {
@@ -15,6 +26,7 @@ export default defineConfig({
     isolate: false,
     unstubEnvs: true,
     // Tests of real processes mostly wait, for leases and repairs.
-    maxWorkers: availableParallelism() + 1,
+    maxWorkers: availableParallelism() + 2,
+    sequence: { sequencer: LongFirst },
   },
 });

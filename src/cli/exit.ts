@@ -1,5 +1,6 @@
 import { CommanderError } from 'commander';
 import { type ErrorCode, WeftnetError } from '../core/errors.ts';
+import { invalid as badInput } from '../node/option-rules.ts';
 import { ClosedPipe, note } from './output.ts';
 
 export const exitCodes = { done: 0, notFound: 1, badInput: 2, failed: 3 } as const;
@@ -12,9 +13,7 @@ const exitCodeByError: Partial<Record<ErrorCode, number>> = {
   WRONG_KIND: exitCodes.badInput,
 };
 
-export function badInput(message: string): WeftnetError {
-  return new WeftnetError('INVALID_ARGUMENT', message);
-}
+export { badInput };
 
 export function noSuchRecord(name: string, key: string): WeftnetError {
   return new WeftnetError('NOT_FOUND', `"${name}" has no record with the key "${key}".`);

@@ -59,12 +59,16 @@ export class Caretaker {
   /** From here on it learns from the mesh which siblings are gone. Trying their locks all the time would cost more. */
   adviseBy(node: MeshNode): void {
     const stir = (): void => {
-      this.busyUntil = this.runtime.clock.now() + quietRoundMs;
+      this.stayBusy();
       this.rounds.hurry();
     };
     this.node = node;
     node.chord.onChange(stir);
     stir();
+  }
+
+  private stayBusy(): void {
+    if (this.node) this.busyUntil = this.runtime.clock.now() + quietRoundMs;
   }
 
   private async round(): Promise<void> {
@@ -121,7 +125,11 @@ export class Caretaker {
     let storage: Storage | undefined;
     try {
       storage = await this.folder.tryOpen(slot);
-      if (!storage) return void this.silentSince.delete(slot);
+      if (!storage) {
+        // Its worker is still starting, or still closing, in which case the next look must come soon.
+        this.stayBusy();
+        return void this.silentSince.delete(slot);
+      }
       // One that is in no mesh yet would count toward `expect`, and could help to found a second.
       if (!this.node && !new NodeRecord(storage, runtime.random).fields.mesh) return this.postpone(slot);
       await this.folder.setLent(slot, true);
