@@ -11,7 +11,7 @@ import { Levels } from './levels.ts';
 import { Rounds } from './rounds.ts';
 
 /** Before that, nodes are still compiling their code and filling their tables of retries. */
-const leastMinutesToLevel = 9;
+const leastMinutesToLevel = 20;
 const startWithinMs = 60_000;
 
 const { values: flags } = parseArgs({

@@ -7,7 +7,8 @@ const gauges = {
   live: { unit: MiB, slack: 2 },
   resident: { unit: MiB, slack: 24 },
   handles: { unit: 1, slack: 4 },
-  disk: { unit: MiB, slack: 8 },
+  // LevelDB's log fills and empties by this much.
+  disk: { unit: MiB, slack: 16 },
 };
 
 /** What processes use over time. Medians ignore the swings of faults and compactions. */
