@@ -29,16 +29,16 @@ test('a busy leader sends the slower follower fewer messages, and still counts i
   }
   const sentTo = ({ id }) => notify.mock.calls.filter(([to, notice]) => to.id === id && notice === append).length;
   expect(sentTo(quick)).toBe(100);
-  expect(sentTo(slow)).toBeLessThan(70);
-  await mesh.runFor(20);
+  expect(sentTo(slow)).toBeLessThan(25);
+  await mesh.runFor(60);
   expect(replica(slow).raft.log.lastIndex).toBe(replica(leader).raft.log.lastIndex);
 });
 
-test('when the quicker follower stalls, one write waits for the round to end and the rest go to the other', async () => {
+test('when the quicker follower stalls, one write waits a moment and the rest go to the other', async () => {
   const { mesh, slow, quick, write } = await busy();
   mesh.machine(slow).disk.writeLatencyMs = 0.5;
   mesh.pause(quick);
   const [first, ...rest] = await write(20);
-  expect(first).toBeLessThan(15);
+  expect(first).toBeLessThan(25);
   expect(Math.max(...rest)).toBeLessThan(5);
 });

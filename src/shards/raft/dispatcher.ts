@@ -1,8 +1,10 @@
 import type { Tasks } from '../../core/tasks.ts';
 import type { Leadership } from './leadership.ts';
 
-/** The longest that a follower waits for entries, and so the most that a stalled one can add to a write. */
-const roundMs = 10;
+/** A follower that stalls holds a write up for at most two of these. */
+const lookEveryMs = 10;
+/** No follower waits for entries for longer than a round. */
+const looksPerRound = 5;
 
 /**
  * Decides when the entries of all the shards that a node leads go to their followers. A packet and an fsync cost more
@@ -11,9 +13,12 @@ const roundMs = 10;
  */
 export class Dispatcher {
   private unflushed: Leadership[] = [];
-  /** Those that have entries which some follower has not been offered. */
-  private readonly owing = new Set<Leadership>();
-  private isInRound = false;
+  /** Those that have left some follower out, each with where its log ended at the last look. */
+  private readonly owing = new Map<Leadership, number>();
+  private looks = 0;
+  private isBusy = false;
+  /** Now and then all followers get the same entries at the same time, which shows who is quickest. */
+  private isRaceDue = true;
   private wins = 0;
 
   constructor(private readonly tasks: Tasks) {}
@@ -29,23 +34,29 @@ export class Dispatcher {
 
   /** Called as the leader's own write begins, so one fsync's worth shares a packet with the last one's answers. */
   flush(): void {
-    const all = this.unflushed;
-    if (all.length === 0) return;
+    const { unflushed, owing } = this;
+    if (unflushed.length === 0) return;
     this.unflushed = [];
-    for (const leadership of all) if (!leadership.flush(!this.isInRound)) this.owing.add(leadership);
-    if (!this.isInRound) this.beginRound();
+    for (const leadership of unflushed)
+      if (!leadership.flush(this.isRaceDue) && !owing.has(leadership)) owing.set(leadership, 0);
+    this.isRaceDue = false;
+    if (!this.isBusy) this.tasks.after(lookEveryMs, this.look);
+    this.isBusy = true;
   }
 
-  private beginRound(): void {
-    this.isInRound = true;
-    this.tasks.after(roundMs, this.endRound);
-  }
-
-  private readonly endRound = (): void => {
-    this.isInRound = false;
-    for (const leadership of this.owing) leadership.offerToAll();
-    this.owing.clear();
+  private readonly look = (): void => {
     // The leader's own disk may be what is stuck.
     this.flush();
+    const { owing } = this;
+    const isRoundOver = ++this.looks % looksPerRound === 0;
+    this.isBusy = owing.size > 0;
+    this.isRaceDue = isRoundOver || !this.isBusy;
+    if (this.isBusy) this.tasks.after(lookEveryMs, this.look);
+    for (const [leadership, lastIndex] of owing) {
+      if (isRoundOver || leadership.raft.commit < lastIndex) {
+        leadership.offerToAll();
+        owing.delete(leadership);
+      } else owing.set(leadership, leadership.raft.log.lastIndex);
+    }
   };
 }

@@ -30,7 +30,7 @@ export class Leadership {
   private lastCommit: number;
   private earlierCommit: number;
 
-  constructor(private readonly raft: Raft) {
+  constructor(readonly raft: Raft) {
     this.lastCommit = raft.commit;
     this.earlierCommit = raft.commit;
   }
