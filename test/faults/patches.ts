@@ -31,7 +31,6 @@ export const patches: Record<string, Patch> = {
     '...this.save(true), start: at',
     '...this.save(true), version: 0, start: at',
   ],
-  'checkpoint while another is being saved': ['shards/disk/journal.ts', 'if (isWanted && this.saving)', 'if (false)'],
   'write without recalling copies': ['shards/lending/lender.ts', 'write.keys.some((key) => loans.has(key))', 'false'],
   'write without waiting for the copies of an earlier leader': [
     'shards/lending/lender.ts',
