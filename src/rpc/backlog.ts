@@ -37,7 +37,11 @@ export class Backlog {
   private ran = 0;
   private tookMs = 0;
 
-  constructor(private readonly clock: Clock) {}
+  /** `hasRoom` is for requests whose cost comes later than their running. Call `resume` when it may have changed. */
+  constructor(
+    private readonly clock: Clock,
+    private readonly hasRoom: () => boolean = () => true,
+  ) {}
 
   private get size(): number {
     return this.arrived.length + this.next.length;
@@ -45,7 +49,7 @@ export class Backlog {
 
   /** Whether a request may run at once. If not, it must be added. */
   mayRun(): boolean {
-    if (this.size > 0) return false;
+    if (this.size > 0 || !this.hasRoom()) return false;
     if (this.skips-- > 0) return true;
     const now = this.clock.now();
     this.skips = now - this.readAt < briskMs ? skippedReadings : 0;
@@ -58,11 +62,19 @@ export class Backlog {
 
   add<T>(run: () => T | Promise<T>): Promise<T> {
     if (this.size >= maxWaiting || this.size * this.tookMs > expectedWaitMs * this.ran) throw this.refusal;
-    return new Promise((resolve, reject) => this.arrived.push({ since: this.readAt, run, resolve, reject }));
+    return new Promise((resolve, reject) => this.arrived.push({ since: this.clock.now(), run, resolve, reject }));
+  }
+
+  resume(): void {
+    if (this.size > 0 && !this.isTurnAwaited) this.awaitTurn();
   }
 
   private beginSlice(now: number): void {
     this.sliceBeganAt = now;
+    this.awaitTurn();
+  }
+
+  private awaitTurn(): void {
     this.isTurnAwaited = true;
     this.clock.soon(() => this.turn());
   }
@@ -75,6 +87,7 @@ export class Backlog {
       this.tookMs = 0;
       return;
     }
+    if (!this.hasRoom()) return;
     const now = clock.now();
     // The whole turn counts, since the rest of it is mostly what the requests have set going.
     if (this.ran > 0) this.tookMs = memory * this.tookMs + Math.min(longestTurnMs, now - this.sliceBeganAt);
@@ -82,7 +95,7 @@ export class Backlog {
     this.readAt = now;
     this.beginSlice(now);
     do this.runOldest(now);
-    while (this.size > 0 && clock.now() - now < sliceMs);
+    while (this.size > 0 && this.hasRoom() && clock.now() - now < sliceMs);
   }
 
   private runOldest(now: number): void {

@@ -18,7 +18,6 @@ export const notServing = (): WeftnetError => new WeftnetError('UNAVAILABLE', 'T
 /** What a node does with each kind of message. */
 export class Handlers {
   private readonly routes: (Route | undefined)[] = [];
-
   private readonly tasks: Tasks;
   private readonly backlog: Backlog;
 
@@ -27,13 +26,16 @@ export class Handlers {
     this.backlog = new Backlog(clock);
   }
 
-  add<Body, Answer>(message: Notice<Body>, handler: Handler<Body, Answer>): void {
+  add<Body, Answer>(message: Notice<Body>, handler: Handler<Body, Answer>, backlog = this.backlog): void {
     invariant(!this.routes[message.id], `${message.name} has one handler`);
-    this.routes[message.id] = { message, handler: 'mayWait' in message ? this.inTurn(handler) : handler } as Route;
+    this.routes[message.id] = {
+      message,
+      handler: 'mayWait' in message ? this.inTurn(handler, backlog) : handler,
+    } as Route;
   }
 
-  private inTurn<Body, Answer>(handler: Handler<Body, Answer>): Handler<Body, Answer> {
-    const { backlog, tasks } = this;
+  private inTurn<Body, Answer>(handler: Handler<Body, Answer>, backlog: Backlog): Handler<Body, Answer> {
+    const { tasks } = this;
     return (body, from, link) => {
       if (backlog.mayRun()) return handler(body, from, link);
       return backlog.add(() => {

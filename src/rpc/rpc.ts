@@ -3,6 +3,7 @@ import { hasCode, WeftnetError } from '../core/errors.ts';
 import type { Peer } from '../core/ids.ts';
 import type { Connection, Transport } from '../core/ports.ts';
 import type { Runtime } from '../core/tasks.ts';
+import type { Backlog } from './backlog.ts';
 import { Dial } from './dial.ts';
 import { Handlers } from './handlers.ts';
 import type { Identity } from './hello.ts';
@@ -70,8 +71,10 @@ export class Rpc {
   handle<Body, Answer>(
     method: Method<Body, Answer>,
     handler: (body: Body, from: Identity) => NoInfer<Answer> | Promise<NoInfer<Answer>>,
+    /** In place of the one that all users' requests share. */
+    backlog?: Backlog,
   ): void {
-    this.handlers.add(method, handler);
+    this.handlers.add(method, handler, backlog);
   }
 
   on<Body>(notice: Notice<Body>, handler: (body: Body, from: Identity) => void): void {

@@ -1,5 +1,6 @@
 import { WeftnetError } from '../core/errors.ts';
 import type { Peer } from '../core/ids.ts';
+import { Backlog } from '../rpc/backlog.ts';
 import type { ShardHost } from './host.ts';
 import type { Leader, Outcome, ShardView } from './machine.ts';
 import { hashedSpace } from './range.ts';
@@ -15,8 +16,12 @@ import {
 } from './routing/protocol.ts';
 import { noTicket } from './sessions.ts';
 
-/** Bytes of writes that this node has taken as leader and not yet committed. */
-const maxUncommittedBytes = 64 * 2 ** 20;
+/**
+ * Writes that this node has taken as leader and not yet committed; further ones wait. Most of a write's cost falls on
+ * followers and checkpoints, which cannot put it off, so without this an overload would hold up their heartbeats.
+ */
+const maxUncommitted = 1024;
+const maxUncommittedBytes = 16 * 2 ** 20;
 
 /** Answers requests for the shards that this node leads, and redirects the rest. */
 export class ShardService {
@@ -24,10 +29,14 @@ export class ShardService {
   onBucketRequest: (replica: Replica, place: string) => void = () => {};
   /** How many it has been sent. */
   requests = 0;
+  private uncommitted = 0;
   private uncommittedBytes = 0;
+  private readonly waitingWrites: Backlog;
 
   constructor(private readonly host: ShardHost) {
-    host.rpc.handle(writeMethod, (request) => this.write(request));
+    const hasRoom = (): boolean => this.uncommitted < maxUncommitted && this.uncommittedBytes < maxUncommittedBytes;
+    this.waitingWrites = new Backlog(host.runtime.clock, hasRoom);
+    host.rpc.handle(writeMethod, (request) => this.write(request), this.waitingWrites);
   }
 
   /** `read` runs under the leader's lease, so what it sees at once is the latest. */
@@ -56,7 +65,7 @@ export class ShardService {
     const state = replica?.serving(request.place);
     const leadership = replica?.raft.leadership;
     if (!replica || !state || !leadership?.takesEntries) return this.redirect(request);
-    if (this.uncommittedBytes > maxUncommittedBytes || this.host.journal.isBacklogged) {
+    if (this.host.journal.isBacklogged) {
       throw new WeftnetError('OVERLOADED', 'Writes arrive faster than the disks take them. Send fewer at once.');
     }
     if (request.session === noTicket.session || !state.machine.understands(request.command)) {
@@ -73,23 +82,30 @@ export class ShardService {
     if (request.stamp > latest) return refuseStamp();
 
     const { session, sequence, floor, stamp, place, command } = request;
+    this.uncommitted++;
     this.uncommittedBytes += command.length;
     return new Promise((resolve, reject) => {
       replica.propose(
         { time, session, sequence, floor, stamp, place, command },
         {
           applied: (result) => {
-            this.uncommittedBytes -= command.length;
+            this.ended(command);
             if (result === 'moved') resolve(this.redirect(request));
             else resolve(result === 'forgotten' ? refuseStamp() : { kind: 'answer', answer: result });
           },
           failed: (error) => {
-            this.uncommittedBytes -= command.length;
+            this.ended(command);
             reject(error);
           },
         },
       );
     });
+  }
+
+  private ended(command: Uint8Array): void {
+    this.uncommitted--;
+    this.uncommittedBytes -= command.length;
+    this.waitingWrites.resume();
   }
 
   redirect({ shard, place }: Addressed): Reply<never> {
