@@ -6,11 +6,17 @@ const highWaterBytes = 256 * 1024;
 /** How long a closing connection may hold the process open for a peer that does not read. */
 const lingerMs = 1000;
 
+/** Node would read megabytes from one socket before it turns to the next, on which a heartbeat may be waiting. */
+const readSliceMs = 5;
+/** After a smaller piece, little more can be waiting. */
+const fullPieceBytes = 4096;
+
 export class SocketConnection implements Connection {
   readonly localHost: string;
   private sink: ConnectionSink | undefined;
   private open = true;
   private owesDrain = false;
+  private sliceEndsAt: number | undefined;
 
   constructor(readonly socket: Socket) {
     this.localHost = (socket.localAddress ?? '').replace(/^::ffff:(?=\d+\.)/, '');
@@ -27,7 +33,10 @@ export class SocketConnection implements Connection {
       socket.destroy();
       sink?.closed();
     };
-    socket.on('data', (bytes: Buffer) => this.sink?.data(bytes));
+    socket.on('data', (bytes: Buffer) => {
+      if (bytes.length >= fullPieceBytes) this.shareTurn();
+      this.sink?.data(bytes);
+    });
     socket.on('drain', () => {
       if (!this.owesDrain) return;
       this.owesDrain = false;
@@ -54,6 +63,16 @@ export class SocketConnection implements Connection {
     socket.once('close', () => clearTimeout(timer));
     // Closing with bytes unread would send a reset, which can overtake what was written.
     socket.resume().end();
+  }
+
+  private shareTurn(): void {
+    if (this.sliceEndsAt === undefined) {
+      this.sliceEndsAt = performance.now() + readSliceMs;
+      setImmediate(() => {
+        this.sliceEndsAt = undefined;
+        this.socket.resume();
+      });
+    } else if (performance.now() > this.sliceEndsAt) this.socket.pause();
   }
 
   private release(): void {

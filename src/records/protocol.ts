@@ -14,7 +14,7 @@ import {
 } from '../core/codec.ts';
 import { method } from '../rpc/messages.ts';
 import type { Range } from '../shards/range.ts';
-import { type Addressed, shardMethod } from '../shards/routing/protocol.ts';
+import { type Addressed, type ShardMethod, shardMethod } from '../shards/routing/protocol.ts';
 
 /** A record as it is stored. */
 export interface StoredRecord {
@@ -72,12 +72,10 @@ export const command: Codec<Command> = union<Command>({
 /** `conflict` comes with the record's present version, and `fencedOut` with its fence. */
 export const OutcomeCode = { done: 1, conflict: 2, fencedOut: 3, notANumber: 4, overflow: 5 } as const;
 
-export const getMethod = shardMethod<Addressed & Fenced, Uint8Array | undefined>(
-  100,
-  'records.get',
-  fenced,
-  optional(bytes),
-);
+export const getMethod: ShardMethod<Addressed & Fenced, Uint8Array | undefined> = {
+  ...shardMethod<Addressed & Fenced, Uint8Array | undefined>(100, 'records.get', fenced, optional(bytes)),
+  isPrompt: true,
+};
 
 /** A page's own size then ends it. */
 export const noLimit = 2 ** 30;

@@ -1,38 +1,60 @@
 import { WeftnetError } from '../core/errors.ts';
-import type { Clock } from '../core/ports.ts';
 
 const leastRequests = 64;
 /** Slowly, so that few are refused each time that the peer's limit is met again. */
 const growthPerAnswer = 1 / 8;
 const holdsForMs = 5000;
+/** A queue is judged once it has been this long for this time, and is too long if it would take `slowMs` to answer. */
+const longQueue = 1024;
+const judgeAfterMs = 500;
+const slowMs = 3000;
 
 /**
- * How many requests may await a peer that has just refused some. Refusing a small request costs a node about as much
- * as serving it, so the excess is refused by its sender.
+ * How many of users' requests may await a peer that has refused some, or answers too slowly. Refusing a small request
+ * costs a node about as much as serving it, so the excess is refused by its sender.
  */
 export class Allowance {
   /** One for all, since making an error costs more than the rest of a request. */
-  readonly refusal: WeftnetError;
-  private requests = 0;
-  private until = 0;
+  private error: WeftnetError | undefined;
+  private requests = Number.POSITIVE_INFINITY;
+  private holdsMs = 0;
+  /** Whether it has refused a request since the last answer. It lasts for as long as both happen. */
+  private isInUse = false;
+  private longForMs = 0;
+  private answers = 0;
 
-  constructor(
-    private readonly clock: Clock,
-    message: string,
-  ) {
-    this.refusal = new WeftnetError('OVERLOADED', message);
+  /** Nothing if one more may be sent. */
+  refusal(pending: number): WeftnetError | undefined {
+    if (pending < this.requests) return undefined;
+    this.isInUse = true;
+    return this.error;
   }
 
-  admits(pending: number): boolean {
-    return pending < this.requests || this.clock.now() >= this.until;
-  }
-
-  refused(pending: number): void {
+  refused(pending: number, message: string): WeftnetError {
+    if (this.error?.message !== message) this.error = new WeftnetError('OVERLOADED', message);
     this.requests = Math.max(leastRequests, pending);
-    this.until = this.clock.now() + holdsForMs;
+    this.holdsMs = holdsForMs;
+    return this.error;
   }
 
   answered(): void {
+    this.answers++;
+    if (this.holdsMs <= 0) return;
     this.requests += growthPerAnswer;
+    if (this.isInUse) this.holdsMs = holdsForMs;
+    this.isInUse = false;
+  }
+
+  /** Called as time passes. Of the pending requests, `prompt` would have been answered at once by an idle peer. */
+  pass(elapsedMs: number, pending: number, prompt: number): void {
+    this.holdsMs = pending > 0 ? this.holdsMs - elapsedMs : 0;
+    if (this.holdsMs <= 0) this.requests = Number.POSITIVE_INFINITY;
+    this.longForMs += elapsedMs;
+    if (prompt >= longQueue && this.longForMs < judgeAfterMs) return;
+    const inTime = (this.answers * slowMs) / this.longForMs;
+    if (prompt >= longQueue && prompt > inTime)
+      this.refused(pending - prompt + inTime / 2, 'The node answers more slowly than it is asked. Send less.');
+    this.longForMs = 0;
+    this.answers = 0;
   }
 }

@@ -19,7 +19,7 @@ const pingAfterMs = 500;
 const doubtAfterMs = 1200;
 const giveUpAfterMs = 2000;
 
-/** From this many unanswered requests that gather, the next ones wait for an answer and then leave together. */
+/** From this many prompt requests unanswered, those that gather wait for an answer and then leave together. */
 const gatherFrom = 8;
 
 const tooLarge = (what: string): WeftnetError =>
@@ -49,7 +49,7 @@ export class Link implements FrameSink, Swept {
   private runningBytes = 0;
   /** Its handler may be what closes the link. */
   private lastServed = 0;
-  private allowance: Allowance | undefined;
+  private readonly allowance = new Allowance();
 
   constructor(
     private readonly stream: FrameStream,
@@ -78,17 +78,18 @@ export class Link implements FrameSink, Swept {
   }
 
   request<Body, Answer>(method: Method<Body, Answer>, body: Body, waiter: Waiter<Answer>): void {
+    const refusal = method.mayWait && this.allowance.refusal(this.pending.size);
     if (this.stream.isClosed) {
       waiter.reject(new WeftnetError('UNAVAILABLE', `The connection to ${this.peer.address} is closed.`));
     } else if (this.isFull || this.pending.size >= limits.maxPendingRequests) {
       waiter.reject(new WeftnetError('OVERLOADED', `Too much is waiting for ${this.peer.address}. Send less at once.`));
-    } else if (this.allowance && method.mayWait && !this.allowance.admits(this.pending.size)) {
-      waiter.reject(this.allowance.refusal);
+    } else if (refusal) {
+      waiter.reject(refusal);
     } else {
       const number = this.pending.add({ method: method as Method<never, unknown>, waiter });
       if (!this.stream.queue(method.lane, frames.request, number, method.id, method.body, body))
         return this.pending.take(number)?.waiter.reject(tooLarge(`The request ${method.name}`));
-      if (method.gathers && this.pending.gathering > gatherFrom) this.stream.flushLater();
+      if (method.gathers && this.pending.prompt > gatherFrom) this.stream.flushLater();
       else this.stream.flushSoon();
       if (this.watched) return;
       this.watched = true;
@@ -115,15 +116,17 @@ export class Link implements FrameSink, Swept {
       // Decoded before it is taken, so that a malformed answer still fails its request as the link closes.
       const method = this.pending.peek(number)?.method;
       const answer = method?.answer.decode(cursor);
-      this.allowance?.answered();
-      if (method?.gathers) this.stream.stopWaiting();
+      this.allowance.answered();
+      if (method?.isPrompt) this.stream.stopWaiting();
       this.pending.take(number)?.waiter.resolve(answer);
     } else if (kind === frames.notice) this.deliver(id, cursor);
     else if (kind === frames.failure) {
       const { code, message } = failure.decode(cursor);
       const request = this.pending.take(number);
       const isRefusal = code === 'OVERLOADED' && request?.method.mayWait;
-      request?.waiter.reject(isRefusal ? this.refused(message) : new WeftnetError(code, message));
+      request?.waiter.reject(
+        isRefusal ? this.allowance.refused(this.pending.size, message) : new WeftnetError(code, message),
+      );
     } else if (kind === frames.goodbye) this.partWith(new Set(goodbye.decode(cursor)));
     else if (kind === frames.ping) this.signal(frames.pong);
     else if (kind !== frames.pong) throw new RangeError(`Unknown frame kind ${kind}`);
@@ -152,6 +155,7 @@ export class Link implements FrameSink, Swept {
     // Silence outlives the request that met it, or a run of short deadlines would keep a dead link for ever.
     if (this.pending.size > 0 || this.pinged) this.silentMs += elapsedMs;
     this.pending.expire(now, 'OUTCOME_UNKNOWN', this.peer.address);
+    this.allowance.pass(elapsedMs, this.pending.size, this.pending.prompt);
     if (this.silentMs >= giveUpAfterMs) this.close();
     else if (this.isDoubted && !wasDoubted) this.owner.linkDoubted(this);
     else if (this.silentMs >= pingAfterMs && !this.pinged) {
@@ -160,12 +164,6 @@ export class Link implements FrameSink, Swept {
     }
     this.watched = !this.stream.isClosed && (this.pending.size > 0 || this.pinged);
     return this.watched;
-  }
-
-  private refused(message: string): WeftnetError {
-    if (this.allowance?.refusal.message !== message) this.allowance = new Allowance(this.owner.clock, message);
-    this.allowance.refused(this.pending.size);
-    return this.allowance.refusal;
   }
 
   /** A request that crossed the goodbye on the wire did not run, so even one that must not run twice can be retried. */

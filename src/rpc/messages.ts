@@ -15,6 +15,8 @@ export interface Notice<Body> {
 /** A request with its answer. */
 export interface Method<Body, Answer> extends Notice<Body> {
   readonly answer: Codec<Answer>;
+  /** Whether only load delays its answer, unlike that of a watcher's poll or a call. */
+  readonly isPrompt?: boolean;
   /** Whether it is far cheaper to serve in bulk, so that on a busy link it may wait a moment for company. */
   readonly gathers?: boolean;
   /** Set for users' work, which a busy node puts off or refuses. */

@@ -20,7 +20,7 @@ import { noTicket } from './sessions.ts';
  * Writes that this node has taken as leader and not yet committed; further ones wait. Most of a write's cost falls on
  * followers and checkpoints, which cannot put it off, so without this an overload would hold up their heartbeats.
  */
-const maxUncommitted = 1024;
+const maxUncommitted = 512;
 const maxUncommittedBytes = 16 * 2 ** 20;
 
 /** Answers requests for the shards that this node leads, and redirects the rest. */

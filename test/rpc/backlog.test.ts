@@ -44,14 +44,25 @@ test.each([
 });
 
 test('a sender that was refused keeps to what was taken, tries more as answers come, and is free again in time', () => {
-  let now = 0;
-  const allowance = new Allowance({ now: () => now }, 'Busy.');
-  allowance.refused(1000);
-  expect([allowance.admits(999), allowance.admits(1000)]).toEqual([true, false]);
+  const allowance = new Allowance();
+  const admits = (...counts) => counts.map((pending) => !allowance.refusal(pending));
+  allowance.refused(1000, 'Busy.');
+  expect(admits(999, 1000)).toEqual([true, false]);
   for (let answers = 0; answers < 800; answers++) allowance.answered();
-  expect([allowance.admits(1099), allowance.admits(1100)]).toEqual([true, false]);
-  now = 5000;
-  expect(allowance.admits(60_000)).toBe(true);
+  expect(admits(1099, 1100)).toEqual([true, false]);
+  allowance.pass(5000, 10, 0);
+  expect(admits(60_000)).toEqual([true]);
+});
+
+test.each([
+  ['slow answers to prompt requests', 5000, 100, true],
+  ['quick answers to as many', 5000, 2000, false],
+  ['no answers to polls', 0, 0, false],
+])('a sender holds back only from a peer that is slow: %s', (_, prompt, answers, holdsBack) => {
+  const allowance = new Allowance();
+  for (let left = answers; left > 0; left--) allowance.answered();
+  allowance.pass(500, 5000, prompt);
+  expect(allowance.refusal(5000) !== undefined).toBe(holdsBack);
 });
 
 test('a bulk write outlasts a second in which its node refuses everything', async () => {

@@ -1,5 +1,6 @@
 // Offers three real nodes five times what they can answer, and sees whether they keep answering and stay members.
-// Usage: npm run overload [-- get|put|call]
+// Usage: npm run overload [-- get|put|call]. It needs Linux and two cores.
+import { execFileSync, spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import { once } from 'node:events';
 import { mkdtempSync, rmSync } from 'node:fs';
@@ -16,7 +17,7 @@ const factor = 5;
 const margin = 1.3;
 const leastShareOfPeak = 0.8;
 const clientCount = 4;
-const callersAtPeak = 256;
+const callersAtPeak = 1024;
 /** By then a request that only waited in a queue has run out of time. */
 const settleSeconds = 11;
 const measureSeconds = 5;
@@ -24,11 +25,16 @@ const measureSeconds = 5;
 // Most requests fail here, and this process needs its time for sending them.
 Error.stackTraceLimit = 0;
 
+// Its own work must not take from the nodes' capacity.
+execFileSync('taskset', ['-apc', '1', String(process.pid)]);
+
 const requests = {
   get: (client, key) => client.store('s').get(key),
   put: (client, key) => client.store('s').put(key, key),
   call: (client, key) => client.call(key, 'compute', 1),
 };
+
+const busyLoops = { get: 6, put: 3, call: 0 };
 
 /** Sends one kind of request, through the clients in turn, and each for a key of its own. */
 class Load {
@@ -46,7 +52,7 @@ class Load {
     const callers = Array.from({ length: callersAtPeak }, async () => {
       while (!isOver) await this.send();
     });
-    const { answered } = await this.rates(2);
+    const { answered } = await this.rates(8);
     isOver = true;
     await Promise.all(callers);
     return answered;
@@ -77,12 +83,15 @@ class Load {
   }
 }
 
-async function overload(request) {
+async function overload(request, busyLoops) {
   const folder = mkdtempSync(join(tmpdir(), 'weftnet-overload-'));
   const secret = randomBytes(32).toString('hex');
   const seeds = await freeAddresses(3);
-  // Without their compiler the nodes are slow enough for one process to offer several times what they can do.
-  const command = [process.execPath, '--jitless'];
+  // The nodes lose their compiler and share a core with busy loops, so that one process can offer far more than they can do.
+  const command = ['taskset', '-c', '0', process.execPath, '--jitless'];
+  const spin =
+    "process.on('disconnect', process.exit); setInterval(() => { for (const end = Date.now() + 100; Date.now() < end; ); })";
+  const spinners = [];
   const members = seeds.map(
     (listen, at) => new Member(listen, secret, { listen, seeds, dataDir: join(folder, `${at}`) }, command),
   );
@@ -92,6 +101,9 @@ async function overload(request) {
     await Promise.all(members.map((member) => once(member, 'ready')));
     while (clients.length < clientCount) clients.push(await connect({ seeds, secret }));
     await clients[0].store('s').put('first', 1);
+    const stdio = ['ignore', 'ignore', 'ignore', 'ipc'];
+    while (spinners.length < busyLoops)
+      spinners.push(spawn(command[0], [...command.slice(1, -1), '-e', spin], { stdio }));
     const load = new Load(clients, request);
     const peak = await load.peak();
     const seen = { down: 0, lost: 0, exit: 0 };
@@ -99,6 +111,7 @@ async function overload(request) {
     const rates = await load.offer(margin * factor * peak);
     return { peak, ...rates, declaredDead: seen.down, ownershipsLost: seen.lost, crashes: seen.exit };
   } finally {
+    for (const spinner of spinners) spinner.kill();
     await Promise.all([...members.map((member) => member.kill()), ...clients.map((client) => client.close())]);
     rmSync(folder, { recursive: true });
   }
@@ -106,7 +119,7 @@ async function overload(request) {
 
 for (const name of process.argv[2] ? [process.argv[2]] : Object.keys(requests)) {
   if (!Object.hasOwn(requests, name)) throw new Error(`Name one of ${Object.keys(requests).join(', ')}.`);
-  const found = await overload(requests[name]);
+  const found = await overload(requests[name], busyLoops[name]);
   console.log(name, JSON.stringify(found));
   const wasOffered = found.offered >= factor * Math.max(found.peak, found.answered);
   if (!wasOffered) console.log(`This process could not offer ${factor} times the peak, so the run proves nothing.`);

@@ -17,6 +17,8 @@ const attemptsPerRefresh = 4;
 /** With more operations retrying than this, quick retries would only add to an overload. */
 const crowd = 256;
 const crowdedPauseMs = 1000;
+/** Past this, the retries alone would overload the caller. */
+const largestCrowd = 16_384;
 
 /** The leader is there, and refused for a reason that may pass. */
 const isPassing = (error: unknown): boolean => hasCode(error, 'OVERLOADED', 'NO_HANDLER');
@@ -161,7 +163,8 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
     if (tasks.stopped || clock.now() >= this.deadline) return this.stop();
     const isCrowded = paused.size > crowd && this.lastError?.code === 'OVERLOADED';
     // If it were taken on this late, it would probably be run after its caller has left.
-    if (isCrowded && !this.isInDoubt && this.deadline - clock.now() < this.timeoutMs / 2) return this.stop();
+    const isHopeless = this.deadline - clock.now() < this.timeoutMs / 2 || paused.size > largestCrowd;
+    if (isCrowded && isHopeless && !this.isInDoubt) return this.stop();
     const failures = this.failures++;
     if (failures === 0) {
       paused.add(this);
