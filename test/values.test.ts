@@ -3,7 +3,7 @@ import { runInNewContext } from 'node:vm';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { limits } from '../src/core/limits.ts';
-import { maxValueDepth } from '../src/records/value-walk.ts';
+import { maxValueDepth } from '../src/records/value-tokens.ts';
 import { decodeValue, encodeValue } from '../src/records/values.ts';
 
 const roundTrip = (value) => decodeValue(encodeValue(value));
@@ -125,7 +125,7 @@ describe('nothing shares memory', () => {
 
   test.each([0, 10, 100])('a decoded array of %i bytes has a buffer to itself', (size) => {
     const encoded = encodeValue([Buffer.alloc(size), new Uint8Array(size)]);
-    const sources = [encoded, Uint8Array.from(encoded)];
+    const sources = [encoded, Buffer.from(encoded)];
     const arrays = sources.flatMap(decodeValue);
     expect(new Set([...sources, ...arrays].map((array) => array.buffer)).size).toBe(6);
     expect(arrays.map((array) => array.buffer.byteLength)).toEqual([size, size, size, size]);

@@ -1,9 +1,15 @@
 // Values are stored as plain CBOR (RFC 8949), for good. msgpackr, cbor-x and @msgpack/msgpack are faster on objects
 // than cborg, but each loses -0, a `__proto__` key, and the byte order mark at the start of a long string.
 
-import { type DecodeOptions, Token, Tokenizer, Type, tokensToObject } from 'cborg';
+import { type DecodeOptions, type EncodeOptions, encode, Token, Tokenizer, Type, tokensToObject } from 'cborg';
 import { invariant, WeftnetError } from '../core/errors.ts';
-import { tags, Walk } from './value-walk.ts';
+import { limits } from '../core/limits.ts';
+import { tags, tokensOf, tooLarge } from './value-tokens.ts';
+
+/** The tag and the length in front of a `Uint8Array`, so that one of the largest size fits. */
+const maxHeaderBytes = 7;
+
+const encodeOptions: EncodeOptions = { float64: true, typeEncoders: { Array: (tokens) => tokens } };
 
 const decodeOptions: DecodeOptions = {
   tags: {
@@ -18,7 +24,9 @@ const decodeOptions: DecodeOptions = {
  * Anything else is `INVALID_ARGUMENT`, with its path, or `TOO_LARGE`.
  */
 export function encodeValue(value: unknown): Uint8Array {
-  return new Walk(value).writer.written;
+  const bytes = encode(tokensOf(value), encodeOptions);
+  if (bytes.length > limits.maxValueBytes + maxHeaderBytes) throw tooLarge();
+  return bytes;
 }
 
 /** The result shares memory with nothing. A `Buffer` comes back as a `Buffer`, and a `Uint8Array` as a plain one. */

@@ -1,5 +1,5 @@
 import { fromJson, type LongNumbers } from '../../node/json-form.ts';
-import { tooLarge } from '../../records/cbor-writer.ts';
+import { tooLarge } from '../../records/value-tokens.ts';
 import { badInput } from '../exit.ts';
 import { maxInputChars } from '../text.ts';
 import { type Fields, located, type Row, type RowReader } from './row.ts';

@@ -2,7 +2,7 @@ import { pipeline } from 'node:stream';
 import { CsvError, type Options, parse } from 'csv-parse';
 import { parse as parseAll } from 'csv-parse/sync';
 import type { LongNumbers } from '../../node/json-form.ts';
-import { tooLarge } from '../../records/cbor-writer.ts';
+import { tooLarge } from '../../records/value-tokens.ts';
 import { badInput } from '../exit.ts';
 import { counted } from '../output.ts';
 import { maxInputChars } from '../text.ts';
