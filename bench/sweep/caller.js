@@ -65,16 +65,16 @@ async function rateOf(seconds, inFlight, operate) {
   return [(1000 * durationsMs.length) / (performance.now() - start), p99Ms];
 }
 
-/** Stores the keys, and then overwrites and reads them at random. With `toEnd`, it also scans and clears them. */
+/** Stores the keys, and then overwrites and reads them at random. */
 export async function records({
   via = 'client',
   keys = 50_000,
   valueBytes = 100,
   inFlight = 64,
   seconds = 1.5,
-  toEnd,
+  withLoad = false,
+  name = `sweep-${process.pid}-${stores++}`,
 }) {
-  const name = `sweep-${process.pid}-${stores++}`;
   const way = ways[via](access, name);
   const put = (n) => way.put(`key-${n}`, valueFor(n, valueBytes));
   const get = async (n) => {
@@ -86,11 +86,16 @@ export async function records({
   const [puts, putMs] = await rateOf(seconds, inFlight, () => put(any()));
   await rateOf(seconds, Math.max(inFlight, valueBytes > 2 ** 20 ? 0 : 64), () => get(any()));
   const [gets, getMs] = await rateOf(seconds, inFlight, () => get(any()));
-  const figures = { 'Puts/s': puts, 'Put p99 ms': putMs, 'Gets/s': gets, 'Get p99 ms': getMs };
-  return toEnd ? { 'putMany keys/s': loaded, ...figures, ...(await scanAndClear(name, keys)) } : figures;
+  return {
+    ...(withLoad && { 'putMany keys/s': loaded }),
+    'Puts/s': puts,
+    'Put p99 ms': putMs,
+    'Gets/s': gets,
+    'Get p99 ms': getMs,
+  };
 }
 
-async function scanAndClear(name, keys) {
+export async function scanAndClear({ name, keys }) {
   const store = access.mesh.store(name);
   const scan = async (expected) => {
     let count = 0;

@@ -41,11 +41,13 @@ export function flights(withMesh, report) {
 }
 
 export async function keys(withMesh, report) {
-  for (const count of process.env.KEYS?.split(',').map(Number) ?? [1000, 100_000, 1_000_000, 5_000_000]) {
+  for (const count of [1000, 100_000, 1_000_000, 5_000_000]) {
     await withMesh({}, async (mesh) => {
       await warmUp(mesh);
-      const figures = await mesh.call('records', { keys: count, seconds: 5, toEnd: true });
-      report({ Keys: count, ...figures, 'Peak MB of a node': mesh.peakMB });
+      // Long enough to hold several compactions.
+      const settings = { name: 'many', keys: count, seconds: count > 100_000 ? 15 : 5, withLoad: true };
+      const figures = { ...(await mesh.call('records', settings)), 'Peak MB': mesh.peakMB };
+      report({ Keys: count, ...figures, ...(await mesh.call('scanAndClear', settings)), 'Peak MB then': mesh.peakMB });
     });
   }
 }

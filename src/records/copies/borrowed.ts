@@ -7,12 +7,14 @@ import type { Found, Lent } from './protocol.ts';
 /** It stays the same object for as long as it is renewed. */
 export interface Copy {
   readonly key: string;
-  record: Found;
+  readonly record: Found;
   /** Both clocks must agree, since the monotonic one stops while a machine is suspended. */
   until: number;
   untilWall: number;
   /** Reads that it has answered. */
   hits: number;
+  /** What a small record was last decoded to, and by what, if readers cannot change that. */
+  decoded: { readonly by: unknown; readonly answer: Promise<unknown> } | undefined;
   /** Takes it off a reader's own list. */
   unlist: (() => void) | undefined;
 }
@@ -30,7 +32,21 @@ const renewAheadMs = 200;
 const steadyHits = 16;
 
 const ignore = (): void => {};
-const sizeOf = (key: string, record: Found): number => overheadBytes + key.length + (record?.length ?? 0);
+/** Up to this size, a copy is also kept as a string, which may take twice the bytes. */
+const smallBytes = 512;
+
+function sizeOf(key: string, record: Found): number {
+  const bytes = record?.length ?? 0;
+  return overheadBytes + key.length + (bytes <= smallBytes ? 3 * bytes : bytes);
+}
+
+export function answerFrom<R>(copy: Copy, finish: (record: Found) => R): Promise<R> {
+  if (copy.decoded?.by === finish) return copy.decoded.answer as Promise<R>;
+  const result = finish(copy.record);
+  const answer = Promise.resolve(result);
+  if (typeof result !== 'object' && (copy.record?.length ?? 0) <= smallBytes) copy.decoded = { by: finish, answer };
+  return answer;
+}
 
 /** The copies that this process holds on loan, for its own reads and for those that it serves as a specialist. */
 export class Borrowed {
@@ -135,7 +151,7 @@ export class Borrowed {
     // Decoded bytes would keep the whole buffer that they came in alive.
     const record = found && Buffer.allocUnsafeSlow(found.length);
     record?.set(found as Uint8Array);
-    this.copies.set(key, { key, record, until, untilWall, hits: 0, unlist: undefined });
+    this.copies.set(key, { key, record, until, untilWall, hits: 0, decoded: undefined, unlist: undefined });
     this.bytes += sizeOf(key, record);
     if (!this.isSweeping) this.sweepLater();
   }

@@ -6,7 +6,7 @@ import { keyOf } from '../../shards/disk/volume.ts';
 import type { Addressed } from '../../shards/routing/protocol.ts';
 import type { Router } from '../../shards/routing/router.ts';
 import { getMethod } from '../protocol.ts';
-import type { Borrowed, Copy } from './borrowed.ts';
+import { answerFrom, type Borrowed, type Copy } from './borrowed.ts';
 import { borrowMethod, type Found, type Lent } from './protocol.ts';
 import { type Lead, patienceOf, type Referred } from './referred.ts';
 import { Tally } from './tally.ts';
@@ -64,7 +64,7 @@ export class HotReads {
       const { record } = copy;
       if (borrowed.isDue(copy, now)) this.renew(router, shelf, key);
       this.streak += 1 + (record?.length ?? 0) / bytesPerHit;
-      if (this.streak < hitsBetweenYields) return Promise.resolve(finish(record));
+      if (this.streak < hitsBetweenYields) return answerFrom(copy, finish);
       return this.nextTurn().then(finish.bind(undefined, record));
     }
     const place = shelf.placeOf(key);
