@@ -1,5 +1,6 @@
 // A job that runs on exactly one node, and moves when that node dies. Run it: node examples/single-job.js
 import { setInterval } from 'node:timers/promises';
+import { connect } from 'weftnet';
 import { createTestnet } from 'weftnet/testnet';
 
 function keepReporting(node) {
@@ -13,8 +14,7 @@ function keepReporting(node) {
 
 // In production, each process has one node, from createNode().
 const net = await createTestnet({ size: 3 });
-const { owner } = await net.nodes[0].lookup('report');
-const bystander = net.nodes.find(({ id }) => id !== owner.id);
+const bystander = await connect({ secret: net.secret, seeds: net.nodes.map(({ address }) => address) });
 const reports = await bystander.store('jobs').watch({ key: 'report' });
 net.nodes.forEach(keepReporting);
 
@@ -22,7 +22,8 @@ for await (const { value } of reports) {
   console.log(`Run ${value.run} on ${value.by}`);
   if (value.run === 8) break;
   if (value.run !== 3) continue;
-  console.log(`Crashing ${owner.address}`);
-  await net.crash(owner);
+  console.log(`Crashing ${value.by}`);
+  await net.crash(net.nodes.find(({ address }) => address === value.by));
 }
+await bystander.close();
 await net.close();

@@ -53,3 +53,15 @@ test('a signal that is not one is refused before anything starts', async () => {
   await expect(put).rejects.toMatchObject({ code: 'INVALID_ARGUMENT' });
   expect(mesh.node(0).router.isIdle).toBe(true);
 });
+
+test('a new mesh keeps the leaders that it was founded with', async () => {
+  const mesh = await simulate({ nodes: 3, seed: 2, jitterMs: 20 });
+  await mesh.runFor(5000);
+  const terms = [0, 1, 2].flatMap((index) =>
+    mesh
+      .node(index)
+      .shards.host.led()
+      .map(({ raft }) => raft.term),
+  );
+  expect(terms).toEqual(Array(32).fill(1));
+});

@@ -35,6 +35,7 @@ const oldestLoadsMs = 300_000;
 /** Shards of one leader that may be between two sets of members at once. */
 const maxChanging = 16;
 const askTimeoutMs = 1000;
+const foundingMs = 2000;
 /** The command repeats its word while it runs, so a node that does return is not suspect for ever. */
 const forgetForMs = 5000;
 
@@ -47,6 +48,7 @@ export class Placement {
   private readonly unfit = new Set<string>();
   private lookedAt = Number.NEGATIVE_INFINITY;
   private changedAt: number;
+  private readonly foundedBy: number;
   private busyRounds = 0;
   /** The shards for which no move was found with the present loads. */
   private readonly content = new Set<Replica>();
@@ -61,6 +63,7 @@ export class Placement {
     private readonly splitter: Splitter,
   ) {
     this.changedAt = runtime.clock.now();
+    this.foundedBy = this.changedAt + foundingMs;
     const pauseMs = (): number => Math.min(quietRoundMs, busyRoundMs * 1.2 ** this.busyRounds++);
     this.rounds = runtime.tasks.every(pauseMs, () => this.round());
     host.onReshaped((replica) => {
@@ -138,6 +141,8 @@ export class Placement {
     if (!situation || nextOwnStep(situation, this.host.tuning)) return false;
     const step = nextMove(situation, nearby, this.host.tuning);
     if (!step) return false;
+    // In a new mesh, the other founders only seem idle because they have yet to win their shards.
+    if (step.kind === 'handOver' && replica.raft.term === 1 && this.runtime.clock.now() < this.foundedBy) return false;
     // A node that did not answer may yet take the copy, or may be a dead voter that the smaller group would need.
     if (step.kind === 'remove' && successors.some(({ id }, at) => !loads[at] && id !== step.peer.id)) return false;
     const { config } = replica.raft;
