@@ -101,7 +101,7 @@ export class JournalFiles {
     bytes.writeUInt32LE(batch.length, checkedFrom);
     bytes.writeUInt32LE(this.appended++ >>> 0, numberAt);
     bytes.set(batch, headBytes);
-    bytes.writeUInt32LE(crc32(bytes.subarray(checkedFrom, size)), markBytes);
+    bytes.writeUInt32LE(checksumOf(bytes, 0, size), markBytes);
     file.size = Math.max(file.size, start + padded);
     const { fd } = file.handle;
     for (let done = 0; done < padded; )
@@ -115,10 +115,14 @@ export class JournalFiles {
   }
 }
 
+/** It covers the generation too, or a write that is cut within its first bytes would revive the batch that lay there. */
+function checksumOf(file: Buffer, at: number, end: number): number {
+  return crc32(file.subarray(at + checkedFrom, end), file.readDoubleLE(at) % 2 ** 32);
+}
+
 function batchAt(file: Buffer, at: number): Buffer | undefined {
   if (at + headBytes > file.length) return undefined;
   const end = at + headBytes + file.readUInt32LE(at + checkedFrom);
-  const isWhole =
-    end <= file.length && crc32(file.subarray(at + checkedFrom, end)) === file.readUInt32LE(at + markBytes);
+  const isWhole = end <= file.length && checksumOf(file, at, end) === file.readUInt32LE(at + markBytes);
   return isWhole ? file.subarray(at + headBytes, end) : undefined;
 }

@@ -10,7 +10,7 @@ const judgeAfterMs = 500;
 const slowMs = 3000;
 
 /**
- * How many of users' requests may await a peer that has refused some, or answers too slowly. Refusing a small request
+ * How many prompt requests may await a peer that has refused some, or answers too slowly. Refusing a small request
  * costs a node about as much as serving it, so the excess is refused by its sender.
  */
 export class Allowance {
@@ -45,15 +45,15 @@ export class Allowance {
     this.isInUse = false;
   }
 
-  /** Called as time passes. Of the pending requests, `prompt` would have been answered at once by an idle peer. */
-  pass(elapsedMs: number, pending: number, prompt: number): void {
+  /** Called as time passes. */
+  pass(elapsedMs: number, pending: number): void {
     this.holdsMs = pending > 0 ? this.holdsMs - elapsedMs : 0;
     if (this.holdsMs <= 0) this.requests = Number.POSITIVE_INFINITY;
     this.longForMs += elapsedMs;
-    if (prompt >= longQueue && this.longForMs < judgeAfterMs) return;
+    if (pending >= longQueue && this.longForMs < judgeAfterMs) return;
     const inTime = (this.answers * slowMs) / this.longForMs;
-    if (prompt >= longQueue && prompt > inTime)
-      this.refused(pending - prompt + inTime / 2, 'The node answers more slowly than it is asked. Send less.');
+    if (pending >= longQueue && pending > inTime)
+      this.refused(inTime / 2, 'The node answers more slowly than it is asked. Send less.');
     this.longForMs = 0;
     this.answers = 0;
   }

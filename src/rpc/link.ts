@@ -78,7 +78,7 @@ export class Link implements FrameSink, Swept {
   }
 
   request<Body, Answer>(method: Method<Body, Answer>, body: Body, waiter: Waiter<Answer>): void {
-    const refusal = method.mayWait && this.allowance.refusal(this.pending.size);
+    const refusal = method.isPrompt && this.allowance.refusal(this.pending.prompt);
     if (this.stream.isClosed) {
       waiter.reject(new WeftnetError('UNAVAILABLE', `The connection to ${this.peer.address} is closed.`));
     } else if (this.isFull || this.pending.size >= limits.maxPendingRequests) {
@@ -116,16 +116,18 @@ export class Link implements FrameSink, Swept {
       // Decoded before it is taken, so that a malformed answer still fails its request as the link closes.
       const method = this.pending.peek(number)?.method;
       const answer = method?.answer.decode(cursor);
-      this.allowance.answered();
-      if (method?.isPrompt) this.stream.stopWaiting();
+      if (method?.isPrompt) {
+        this.allowance.answered();
+        this.stream.stopWaiting();
+      }
       this.pending.take(number)?.waiter.resolve(answer);
     } else if (kind === frames.notice) this.deliver(id, cursor);
     else if (kind === frames.failure) {
       const { code, message } = failure.decode(cursor);
       const request = this.pending.take(number);
-      const isRefusal = code === 'OVERLOADED' && request?.method.mayWait;
+      const isRefusal = code === 'OVERLOADED' && request?.method.isPrompt;
       request?.waiter.reject(
-        isRefusal ? this.allowance.refused(this.pending.size, message) : new WeftnetError(code, message),
+        isRefusal ? this.allowance.refused(this.pending.prompt, message) : new WeftnetError(code, message),
       );
     } else if (kind === frames.goodbye) this.partWith(new Set(goodbye.decode(cursor)));
     else if (kind === frames.ping) this.signal(frames.pong);
@@ -155,7 +157,7 @@ export class Link implements FrameSink, Swept {
     // Silence outlives the request that met it, or a run of short deadlines would keep a dead link for ever.
     if (this.pending.size > 0 || this.pinged) this.silentMs += elapsedMs;
     this.pending.expire(now, 'OUTCOME_UNKNOWN', this.peer.address);
-    this.allowance.pass(elapsedMs, this.pending.size, this.pending.prompt);
+    this.allowance.pass(elapsedMs, this.pending.prompt);
     if (this.silentMs >= giveUpAfterMs) this.close();
     else if (this.isDoubted && !wasDoubted) this.owner.linkDoubted(this);
     else if (this.silentMs >= pingAfterMs && !this.pinged) {

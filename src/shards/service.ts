@@ -15,13 +15,7 @@ import {
   writeMethod,
 } from './routing/protocol.ts';
 import { noTicket } from './sessions.ts';
-
-/**
- * Writes that this node has taken as leader and not yet committed; further ones wait. Most of a write's cost falls on
- * followers and checkpoints, which cannot put it off, so without this an overload would hold up their heartbeats.
- */
-const maxUncommitted = 512;
-const maxUncommittedBytes = 16 * 2 ** 20;
+import { type Uncommitted, WriteWindow } from './write-window.ts';
 
 /** Answers requests for the shards that this node leads, and redirects the rest. */
 export class ShardService {
@@ -29,13 +23,15 @@ export class ShardService {
   onBucketRequest: (replica: Replica, place: string) => void = () => {};
   /** How many it has been sent. */
   requests = 0;
-  private uncommitted = 0;
-  private uncommittedBytes = 0;
+  private readonly window = new WriteWindow();
   private readonly waitingWrites: Backlog;
 
   constructor(private readonly host: ShardHost) {
-    const hasRoom = (): boolean => this.uncommitted < maxUncommitted && this.uncommittedBytes < maxUncommittedBytes;
-    this.waitingWrites = new Backlog(host.runtime.clock, hasRoom);
+    this.waitingWrites = new Backlog(host.runtime.clock, () => this.window.hasRoom);
+    host.onTick(() => {
+      this.window.look();
+      this.waitingWrites.resume();
+    });
     host.rpc.handle(writeMethod, (request) => this.write(request), this.waitingWrites);
   }
 
@@ -65,9 +61,6 @@ export class ShardService {
     const state = replica?.serving(request.place);
     const leadership = replica?.raft.leadership;
     if (!replica || !state || !leadership?.takesEntries) return this.redirect(request);
-    if (this.host.journal.isBacklogged) {
-      throw new WeftnetError('OVERLOADED', 'Writes arrive faster than the disks take them. Send fewer at once.');
-    }
     if (request.session === noTicket.session || !state.machine.understands(request.command)) {
       throw new WeftnetError('INVALID_ARGUMENT', 'This node cannot read the write. Is its Weftnet older than yours?');
     }
@@ -82,19 +75,20 @@ export class ShardService {
     if (request.stamp > latest) return refuseStamp();
 
     const { session, sequence, floor, stamp, place, command } = request;
-    this.uncommitted++;
-    this.uncommittedBytes += command.length;
+    const taken = !this.host.journal.isBacklogged && this.window.take(request.shard, command.length);
+    if (!taken)
+      throw new WeftnetError('OVERLOADED', 'Writes arrive faster than the disks take them. Send fewer at once.');
     return new Promise((resolve, reject) => {
       replica.propose(
         { time, session, sequence, floor, stamp, place, command },
         {
           applied: (result) => {
-            this.ended(command);
+            this.ended(taken, command);
             if (result === 'moved') resolve(this.redirect(request));
             else resolve(result === 'forgotten' ? refuseStamp() : { kind: 'answer', answer: result });
           },
           failed: (error) => {
-            this.ended(command);
+            this.ended(taken, command);
             reject(error);
           },
         },
@@ -102,9 +96,8 @@ export class ShardService {
     });
   }
 
-  private ended(command: Uint8Array): void {
-    this.uncommitted--;
-    this.uncommittedBytes -= command.length;
+  private ended(taken: Uncommitted, command: Uint8Array): void {
+    this.window.release(taken, command.length);
     this.waitingWrites.resume();
   }
 

@@ -71,6 +71,17 @@ describe('a journal on a real disk', () => {
     }
   });
 
+  test('drops a batch of which only the generation lies over an older one of the same size', async () => {
+    const disk = onDisk();
+    await append(disk, ['old', 'old']);
+    const older = readFileSync(disk.file(0));
+    await append(disk, [], [], ['new', 'new']);
+    const newer = readFileSync(disk.file(0));
+    const cut = batchBytes + 8;
+    writeFileSync(disk.file(0), Buffer.concat([newer.subarray(0, cut), older.subarray(cut)]));
+    expect(await replayed(disk, 2)).toEqual(['new']);
+  });
+
   test('refuses damage to any byte of a batch that another follows', async () => {
     const disk = onDisk();
     await append(disk, ['one', 'two', 'six'], ['ten']);

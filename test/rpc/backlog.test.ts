@@ -1,6 +1,7 @@
 import { expect, test, vi } from 'vitest';
 import { Allowance } from '../../src/rpc/allowance.ts';
 import { Backlog } from '../../src/rpc/backlog.ts';
+import { WriteWindow } from '../../src/shards/write-window.ts';
 import { oneShard } from '../faults/one-shard.ts';
 
 /** An event loop whose time passes only while a request runs, which takes a millisecond. */
@@ -50,18 +51,18 @@ test('a sender that was refused keeps to what was taken, tries more as answers c
   expect(admits(999, 1000)).toEqual([true, false]);
   for (let answers = 0; answers < 800; answers++) allowance.answered();
   expect(admits(1099, 1100)).toEqual([true, false]);
-  allowance.pass(5000, 10, 0);
+  allowance.pass(5000, 10);
   expect(admits(60_000)).toEqual([true]);
 });
 
 test.each([
   ['slow answers to prompt requests', 5000, 100, true],
   ['quick answers to as many', 5000, 2000, false],
-  ['no answers to polls', 0, 0, false],
+  ['no answers to a few', 100, 0, false],
 ])('a sender holds back only from a peer that is slow: %s', (_, prompt, answers, holdsBack) => {
   const allowance = new Allowance();
   for (let left = answers; left > 0; left--) allowance.answered();
-  allowance.pass(500, 5000, prompt);
+  allowance.pass(500, prompt);
   expect(allowance.refusal(5000) !== undefined).toBe(holdsBack);
 });
 
@@ -75,4 +76,28 @@ test('a bulk write outlasts a second in which its node refuses everything', asyn
   backlogged.mockRestore();
   await mesh.run(written);
   expect(await mesh.run(store.get('key/599'))).toBe(599);
+});
+
+test('watches that wait on a link take nothing from its allowance', async () => {
+  const { mesh, leader } = await oneShard();
+  const store = (await mesh.client()).store('s');
+  await mesh.run(store.put('first', 0));
+  await mesh.run(store.watch({ key: 'keeps the link busy' }));
+  vi.spyOn(leader.shards.host.journal, 'isBacklogged', 'get').mockReturnValueOnce(true);
+  await mesh.run(store.put('refused once', 0));
+  await mesh.run(Promise.all(Array.from({ length: 300 }, (_, at) => store.watch({ key: `key/${at}` }))));
+  expect(await mesh.run(store.get('first', { timeoutMs: 100 }))).toBe(0);
+});
+
+test('a shard that commits nothing holds up no other, and is itself refused in the end', () => {
+  const window = new WriteWindow();
+  const stuck = Array.from({ length: 512 }, () => window.take(1, 100));
+  expect(window.hasRoom).toBe(false);
+  for (let looks = 0; looks < 4; looks++) window.look();
+  expect([window.hasRoom, window.take(1, 100)]).toEqual([true, undefined]);
+  const other = window.take(2, 100);
+  window.release(stuck.pop(), 100);
+  expect(window.hasRoom).toBe(false);
+  for (const taken of [other, ...stuck]) window.release(taken, 100);
+  expect([window.hasRoom, window.take(1, 100).writes]).toEqual([true, 1]);
 });

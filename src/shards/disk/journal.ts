@@ -141,6 +141,8 @@ export class Journal {
   private readonly write = async (): Promise<void> => {
     const { tasks } = this.runtime;
     while (this.checkpointDue && this.saving) await this.saving;
+    // What stopped the node may have left an entry half applied.
+    if (tasks.stopped) return;
     this.beforeWrite();
     const writing = this.waiting;
     const written = this.checkpointDue ? this.save() : this.append();

@@ -151,6 +151,7 @@ export class Leadership {
     const follower = this.followerOf(to);
     if (!follower?.isVoter || this.heir) return;
     this.heir = { follower, ticks: 0 };
+    follower.offer();
     this.advance();
   }
 
