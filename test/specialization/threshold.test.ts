@@ -15,3 +15,13 @@ test('loans that are not read again raise the mark to a limit, and it sinks back
   const threshold = after(20_000, 0.5);
   expect([0, 10, 20, 30, 40, 50, 60].map((seconds) => threshold.at(seconds * 1000))).toEqual([8, 7, 6, 5, 4, 3, 3]);
 });
+
+test('only while the mark is raised are reads sampled', () => {
+  const threshold = new Threshold();
+  const counted = () => Array.from({ length: 70 }, () => threshold.skipsRead()).filter((skips) => !skips).length;
+  expect(counted()).toBe(70);
+  for (let loans = 0; loans < 2000; loans++) threshold.noteLoan(0, 0);
+  expect(counted()).toBe(10);
+  threshold.at(10_000);
+  expect(counted()).toBe(70);
+});

@@ -57,25 +57,39 @@ export class HotReads {
     options: WaitOptions | undefined,
     finish: (record: Found) => R,
   ): Promise<R> {
-    const { borrowed, referred } = this;
-    const now = this.runtime.clock.now();
+    const { borrowed, referred, runtime } = this;
     const copy = shelf.copies.size > 0 ? shelf.copies.get(key) : undefined;
-    if (copy && isPlain(options) && borrowed.use(copy, now)) {
-      const { record } = copy;
-      if (borrowed.isDue(copy, now)) this.renew(router, shelf, key);
-      this.streak += 1 + (record?.length ?? 0) / bytesPerHit;
-      if (this.streak < hitsBetweenYields) return answerFrom(copy, finish);
-      return this.nextTurn().then(finish.bind(undefined, record));
-    }
+    const answer = copy && isPlain(options) && this.fromCopy(copy, router, shelf, key, finish);
+    if (answer) return answer;
     const place = shelf.placeOf(key);
-    const lead = referred.isEmpty ? undefined : referred.find(keyOf(shelf.name, place), now);
+    const request = { shard: 0, place, table: shelf.name, fence: undefined };
+    const mayBeReferred = referred.mayHave(place);
+    if (!copy && !mayBeReferred && this.threshold.skipsRead()) return router.read(getMethod, request, options, finish);
+    const now = runtime.clock.now();
+    const lead = mayBeReferred ? referred.find(keyOf(shelf.name, place), now) : undefined;
     const least = lead ? referredReads : 0;
     const isHot = (copy?.hits ?? 0) > least || this.tally.add(key, now) >= Math.max(least, this.threshold.at(now));
     if (isHot && !borrowed.pending(copy?.key ?? keyOf(shelf.name, place)))
       return this.borrow(router, shelf, key, place, options).then(finish);
-    const request = { shard: 0, place, table: shelf.name, fence: undefined };
     if (lead && isPlain(options)) return this.hold(this.follow(lead, router, request, options).then(finish));
     return router.read(getMethod, request, options, finish);
+  }
+
+  /** Nothing if the copy has run out. */
+  private fromCopy<R>(
+    copy: Copy,
+    router: LeaderReads,
+    shelf: Shelf,
+    key: string,
+    finish: (record: Found) => R,
+  ): Promise<R> | undefined {
+    const { borrowed, runtime } = this;
+    const now = runtime.clock.now();
+    if (!borrowed.use(copy, now)) return undefined;
+    if (borrowed.isDue(copy, now)) this.renew(router, shelf, key);
+    this.streak += 1 + (copy.record?.length ?? 0) / bytesPerHit;
+    if (this.streak < hitsBetweenYields) return answerFrom(copy, finish);
+    return this.nextTurn().then(finish.bind(undefined, copy.record));
   }
 
   private renew(router: LeaderReads, shelf: Shelf, key: string): void {

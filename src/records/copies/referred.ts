@@ -1,6 +1,7 @@
 import { abortable } from '../../core/abort.ts';
 import type { Deadline } from '../../core/deadline.ts';
 import { hasCode, unanswered } from '../../core/errors.ts';
+import { quickHash } from '../../core/ids.ts';
 import type { Runtime } from '../../core/tasks.ts';
 import type { Contact, Contacts } from '../../overlays/specialization/contacts.ts';
 import { Trail } from '../../overlays/specialization/trail.ts';
@@ -31,6 +32,7 @@ export class Referred {
   /** Reads that a specialist answered. */
   served = 0;
   private readonly leads = new Map<string, Lead>();
+  private places = new Set<number>();
 
   constructor(
     private readonly runtime: Runtime,
@@ -45,12 +47,15 @@ export class Referred {
       lead.until = runtime.clock.now() + leadMs;
       lead.trail.add(contacts.hearAll(referrals));
       if (this.leads.size === 0) this.sweepLater();
-      if (this.leads.size < maxLeads) this.leads.set(key, lead);
+      if (this.leads.size >= maxLeads) return;
+      this.leads.set(key, lead);
+      this.places.add(quickHash(hot.place));
     });
   }
 
-  get isEmpty(): boolean {
-    return this.leads.size === 0;
+  /** Far quicker than making a key for `find`. */
+  mayHave(place: string): boolean {
+    return this.leads.size > 0 && this.places.has(quickHash(place));
   }
 
   find(key: string, now: number): Lead | undefined {
@@ -102,6 +107,7 @@ export class Referred {
         this.leads.delete(key);
         this.promote(trail.best);
       }
+      this.places = new Set([...this.leads.values()].map(({ key }) => quickHash(key.place)));
       if (this.leads.size > 0) this.sweepLater();
     });
   }

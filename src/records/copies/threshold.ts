@@ -4,6 +4,7 @@ const loansPerReview = 2000;
 /** A loan costs about as much as the reads that it must spare to be worth taking. */
 const leastHitsPerLoan = 1.5;
 const relaxAfterMs = 10_000;
+const sampleEvery = 7;
 
 /**
  * How often a process must read a key in a second before it borrows it. Under a fast, even load many keys pass a low
@@ -14,6 +15,14 @@ export class Threshold {
   private loans = 0;
   private hitsBefore = 0;
   private relaxAt = 0;
+  private skipped = 0;
+
+  /** While the mark is raised, counting every read would cost more than the loans that it finds. */
+  skipsRead(): boolean {
+    if (this.reads === fewestReads) return false;
+    this.skipped = (this.skipped + 1) % sampleEvery;
+    return this.skipped !== 0;
+  }
 
   at(now: number): number {
     if (this.reads > fewestReads && now >= this.relaxAt) {
