@@ -74,7 +74,7 @@ export const OutcomeCode = { done: 1, conflict: 2, fencedOut: 3, notANumber: 4, 
 
 export const getMethod: ShardMethod<Addressed & Fenced, Uint8Array | undefined> = {
   ...shardMethod<Addressed & Fenced, Uint8Array | undefined>(100, 'records.get', fenced, optional(bytes)),
-  isPrompt: true,
+  queue: 'prompt',
 };
 
 /** A page's own size then ends it. */

@@ -10,10 +10,11 @@ const judgeAfterMs = 500;
 const slowMs = 3000;
 
 /**
- * How many prompt requests may await a peer that has refused some, or answers too slowly. Refusing a small request
+ * How many requests of one kind may await a peer that has refused some, or answers too slowly. Refusing a small request
  * costs a node about as much as serving it, so the excess is refused by its sender.
  */
 export class Allowance {
+  pending = 0;
   /** One for all, since making an error costs more than the rest of a request. */
   private error: WeftnetError | undefined;
   private requests = Number.POSITIVE_INFINITY;
@@ -23,16 +24,19 @@ export class Allowance {
   private longForMs = 0;
   private answers = 0;
 
+  /** With `isPrompt`, slow answers are a sign of overload too. */
+  constructor(private readonly isPrompt: boolean) {}
+
   /** Nothing if one more may be sent. */
-  refusal(pending: number): WeftnetError | undefined {
-    if (pending < this.requests) return undefined;
+  refusal(): WeftnetError | undefined {
+    if (this.pending < this.requests) return undefined;
     this.isInUse = true;
     return this.error;
   }
 
-  refused(pending: number, message: string): WeftnetError {
+  refused(message: string, requests = this.pending): WeftnetError {
     if (this.error?.message !== message) this.error = new WeftnetError('OVERLOADED', message);
-    this.requests = Math.max(leastRequests, pending);
+    this.requests = Math.max(leastRequests, requests);
     this.holdsMs = holdsForMs;
     return this.error;
   }
@@ -46,14 +50,16 @@ export class Allowance {
   }
 
   /** Called as time passes. */
-  pass(elapsedMs: number, pending: number): void {
+  pass(elapsedMs: number): void {
+    const { pending } = this;
     this.holdsMs = pending > 0 ? this.holdsMs - elapsedMs : 0;
     if (this.holdsMs <= 0) this.requests = Number.POSITIVE_INFINITY;
+    if (!this.isPrompt) return;
     this.longForMs += elapsedMs;
     if (pending >= longQueue && this.longForMs < judgeAfterMs) return;
     const inTime = (this.answers * slowMs) / this.longForMs;
     if (pending >= longQueue && pending > inTime)
-      this.refused(inTime / 2, 'The node answers more slowly than it is asked. Send less.');
+      this.refused('The node answers more slowly than it is asked. Send less.', inTime / 2);
     this.longForMs = 0;
     this.answers = 0;
   }

@@ -28,6 +28,12 @@ const tooLarge = (what: string): WeftnetError =>
     `${what} is larger than the ${limits.maxFrameBytes / 2 ** 20} MiB that one message holds.`,
   );
 
+interface Request {
+  readonly method: Method<never, unknown>;
+  readonly waiter: Waiter<unknown>;
+  readonly allowance: Allowance | undefined;
+}
+
 export interface LinkOwner {
   readonly clock: Clock;
   readonly handlers: Handlers;
@@ -40,7 +46,7 @@ export interface LinkOwner {
 export class Link implements FrameSink, Swept {
   /** Cleared by the owner to find out whether the link is idle. */
   used = true;
-  private readonly pending = new Pending<{ method: Method<never, unknown>; waiter: Waiter<unknown> }>();
+  private readonly pending = new Pending<Request>();
   private watched = false;
   private silentMs = 0;
   private pinged = false;
@@ -49,7 +55,7 @@ export class Link implements FrameSink, Swept {
   private runningBytes = 0;
   /** Its handler may be what closes the link. */
   private lastServed = 0;
-  private readonly allowance = new Allowance();
+  private readonly allowances = { prompt: new Allowance(true), call: new Allowance(false) };
 
   constructor(
     private readonly stream: FrameStream,
@@ -78,7 +84,8 @@ export class Link implements FrameSink, Swept {
   }
 
   request<Body, Answer>(method: Method<Body, Answer>, body: Body, waiter: Waiter<Answer>): void {
-    const refusal = method.isPrompt && this.allowance.refusal(this.pending.prompt);
+    const allowance = method.queue && this.allowances[method.queue];
+    const refusal = allowance?.refusal();
     if (this.stream.isClosed) {
       waiter.reject(new WeftnetError('UNAVAILABLE', `The connection to ${this.peer.address} is closed.`));
     } else if (this.isFull || this.pending.size >= limits.maxPendingRequests) {
@@ -86,10 +93,10 @@ export class Link implements FrameSink, Swept {
     } else if (refusal) {
       waiter.reject(refusal);
     } else {
-      const number = this.pending.add({ method: method as Method<never, unknown>, waiter });
+      const number = this.pending.add({ method: method as Method<never, unknown>, waiter, allowance });
       if (!this.stream.queue(method.lane, frames.request, number, method.id, method.body, body))
         return this.pending.take(number)?.waiter.reject(tooLarge(`The request ${method.name}`));
-      if (method.gathers && this.pending.prompt > gatherFrom) this.stream.flushLater();
+      if (method.gathers && this.allowances.prompt.pending > gatherFrom) this.stream.flushLater();
       else this.stream.flushSoon();
       if (this.watched) return;
       this.watched = true;
@@ -114,21 +121,17 @@ export class Link implements FrameSink, Swept {
     if (kind === frames.request) this.serve(number, id, cursor);
     else if (kind === frames.answer) {
       // Decoded before it is taken, so that a malformed answer still fails its request as the link closes.
-      const method = this.pending.peek(number)?.method;
-      const answer = method?.answer.decode(cursor);
-      if (method?.isPrompt) {
-        this.allowance.answered();
-        this.stream.stopWaiting();
-      }
+      const request = this.pending.peek(number);
+      const answer = request?.method.answer.decode(cursor);
+      request?.allowance?.answered();
+      if (request?.method.queue === 'prompt') this.stream.stopWaiting();
       this.pending.take(number)?.waiter.resolve(answer);
     } else if (kind === frames.notice) this.deliver(id, cursor);
     else if (kind === frames.failure) {
       const { code, message } = failure.decode(cursor);
       const request = this.pending.take(number);
-      const isRefusal = code === 'OVERLOADED' && request?.method.isPrompt;
-      request?.waiter.reject(
-        isRefusal ? this.allowance.refused(this.pending.prompt, message) : new WeftnetError(code, message),
-      );
+      const refusal = code === 'OVERLOADED' ? request?.allowance?.refused(message) : undefined;
+      request?.waiter.reject(refusal ?? new WeftnetError(code, message));
     } else if (kind === frames.goodbye) this.partWith(new Set(goodbye.decode(cursor)));
     else if (kind === frames.ping) this.signal(frames.pong);
     else if (kind !== frames.pong) throw new RangeError(`Unknown frame kind ${kind}`);
@@ -157,7 +160,7 @@ export class Link implements FrameSink, Swept {
     // Silence outlives the request that met it, or a run of short deadlines would keep a dead link for ever.
     if (this.pending.size > 0 || this.pinged) this.silentMs += elapsedMs;
     this.pending.expire(now, 'OUTCOME_UNKNOWN', this.peer.address);
-    this.allowance.pass(elapsedMs, this.pending.prompt);
+    for (const allowance of Object.values(this.allowances)) allowance.pass(elapsedMs);
     if (this.silentMs >= giveUpAfterMs) this.close();
     else if (this.isDoubted && !wasDoubted) this.owner.linkDoubted(this);
     else if (this.silentMs >= pingAfterMs && !this.pinged) {

@@ -4,6 +4,8 @@ import { invariant } from '../core/errors.ts';
 /** Order holds within a lane. `control` overtakes the others, and `bulk` waits for them. */
 export type Lane = 'control' | 'normal' | 'bulk';
 
+export type Queue = 'prompt' | 'call';
+
 /** A one-way message, which may be lost. */
 export interface Notice<Body> {
   readonly id: number;
@@ -15,8 +17,8 @@ export interface Notice<Body> {
 /** A request with its answer. */
 export interface Method<Body, Answer> extends Notice<Body> {
   readonly answer: Codec<Answer>;
-  /** Whether only load delays its answer, unlike that of a watcher's poll or a call. */
-  readonly isPrompt?: boolean;
+  /** The allowance that it counts against. Only load delays a `prompt` answer, while a `call` may take any time. */
+  readonly queue?: Queue;
   /** Whether it is far cheaper to serve in bulk, so that on a busy link it may wait a moment for company. */
   readonly gathers?: boolean;
   /** Set for users' work, which a busy node puts off or refuses. */

@@ -54,10 +54,10 @@ const numberMask = 2 ** 30 - 1;
  * Requests that await something, by number. A number's low bits are its slot: a `Map` that is filled and emptied this
  * fast rebuilds its table all the time, and each dead table keeps its requests from being collected young.
  */
-export class Pending<T extends { readonly waiter: Waiter<never>; readonly method?: { isPrompt?: boolean } }> {
+export class Pending<
+  T extends { readonly waiter: Waiter<never>; readonly allowance?: { pending: number } | undefined },
+> {
   size = 0;
-  /** How many of them are of a prompt method. */
-  prompt = 0;
   private slots: (T | undefined)[] = new Array(fewSlots).fill(undefined);
   private numbers: number[] = new Array(fewSlots).fill(0);
   private last = 0;
@@ -70,7 +70,7 @@ export class Pending<T extends { readonly waiter: Waiter<never>; readonly method
     this.slots[this.last & mask] = entry;
     this.numbers[this.last & mask] = this.last;
     this.size++;
-    if (entry.method?.isPrompt) this.prompt++;
+    if (entry.allowance) entry.allowance.pending++;
     return this.last;
   }
 
@@ -84,7 +84,7 @@ export class Pending<T extends { readonly waiter: Waiter<never>; readonly method
     if (!entry) return undefined;
     this.slots[number & (this.slots.length - 1)] = undefined;
     this.size--;
-    if (entry.method?.isPrompt) this.prompt--;
+    if (entry.allowance) entry.allowance.pending--;
     return entry;
   }
 

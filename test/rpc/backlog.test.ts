@@ -45,13 +45,14 @@ test.each([
 });
 
 test('a sender that was refused keeps to what was taken, tries more as answers come, and is free again in time', () => {
-  const allowance = new Allowance();
-  const admits = (...counts) => counts.map((pending) => !allowance.refusal(pending));
-  allowance.refused(1000, 'Busy.');
+  const allowance = new Allowance(true);
+  const admits = (...counts) => counts.map((pending) => !Object.assign(allowance, { pending }).refusal());
+  allowance.refused('Busy.', 1000);
   expect(admits(999, 1000)).toEqual([true, false]);
   for (let answers = 0; answers < 800; answers++) allowance.answered();
   expect(admits(1099, 1100)).toEqual([true, false]);
-  allowance.pass(5000, 10);
+  allowance.pending = 10;
+  allowance.pass(5000);
   expect(admits(60_000)).toEqual([true]);
 });
 
@@ -60,10 +61,12 @@ test.each([
   ['quick answers to as many', 5000, 2000, false],
   ['no answers to a few', 100, 0, false],
 ])('a sender holds back only from a peer that is slow: %s', (_, prompt, answers, holdsBack) => {
-  const allowance = new Allowance();
+  const allowance = new Allowance(true);
   for (let left = answers; left > 0; left--) allowance.answered();
-  allowance.pass(500, prompt);
-  expect(allowance.refusal(5000) !== undefined).toBe(holdsBack);
+  allowance.pending = prompt;
+  allowance.pass(500);
+  allowance.pending = 5000;
+  expect(allowance.refusal() !== undefined).toBe(holdsBack);
 });
 
 test('a bulk write outlasts a second in which its node refuses everything', async () => {

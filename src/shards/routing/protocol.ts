@@ -44,7 +44,7 @@ export const writeMethod: ShardMethod<WriteRequest, Outcome> = {
     { session: uint, sequence: uint, floor: uint, stamp: uint, command: bytes },
     struct<Outcome>({ code: uint, value: float64 }),
   ),
-  isPrompt: true,
+  queue: 'prompt',
   gathers: true,
 };
 
