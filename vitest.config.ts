@@ -22,7 +22,8 @@ export default defineConfig({
     hookTimeout: 120_000,
     // Without `interopDefault`, a CommonJS package is imported as Node imports it.
     deps: { interopDefault: false },
-    // A worker keeps its loaded and optimized code from one file to the next, so tests must leave no global changed.
+    // A worker keeps its loaded and optimized code from one file to the next, so tests must leave no global changed,
+    // and no two files may give a message of their own the same id.
     isolate: false,
     unstubEnvs: true,
     // Tests of real processes mostly wait, for leases and repairs.

@@ -130,7 +130,7 @@ test('a node that an earlier recovery left out is not taken for a survivor of th
 
 test('what a recovery asks and hears may be larger than a frame', async () => {
   const { a, b, outcome } = await servers();
-  const reverse = largeMethod(910, 'test.reverse', bytes, bytes);
+  const reverse = largeMethod(930, 'test.reverse', bytes, bytes);
   handleLarge(b.runtime.tasks, b.rpc, reverse, async (body) => body.toReversed());
   const large = Buffer.alloc(limits.maxFrameBytes + 1, 'some text');
   const answer = await outcome(callLarge(a, b.self, reverse, large, 3000));
