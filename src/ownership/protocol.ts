@@ -1,7 +1,7 @@
 import { bytes, nothing, optional, peer, string, struct, uint, union } from '../core/codec.ts';
 import type { Peer } from '../core/ids.ts';
 import { method } from '../rpc/messages.ts';
-import { type Addressed, type ShardMethod, shardMethod } from '../shards/routing/protocol.ts';
+import { type Addressed, shardMethod } from '../shards/routing/protocol.ts';
 
 export interface CallRequest extends Addressed {
   /** Unique among the caller's calls, so that it can cancel this one. */
@@ -14,18 +14,16 @@ export type CallResult =
   | { readonly kind: 'returned'; readonly value: Uint8Array | undefined }
   | { readonly kind: 'threw'; readonly name: string; readonly message: string; readonly code: string | undefined };
 
-export const callMethod: ShardMethod<CallRequest, CallResult> = {
-  ...shardMethod<CallRequest, CallResult>(
-    120,
-    'ownership.call',
-    { number: uint, handler: string, argument: optional(bytes) },
-    union<CallResult>({
-      returned: { value: optional(bytes) },
-      threw: { name: string, message: string, code: optional(string) },
-    }),
-  ),
-  queue: 'call',
-};
+export const callMethod = shardMethod<CallRequest, CallResult>(
+  120,
+  'ownership.call',
+  { number: uint, handler: string, argument: optional(bytes) },
+  union<CallResult>({
+    returned: { value: optional(bytes) },
+    threw: { name: string, message: string, code: optional(string) },
+  }),
+  { queue: 'call' },
+);
 
 export const cancelMethod = method(121, 'ownership.cancel', uint, nothing);
 

@@ -14,7 +14,7 @@ import {
 } from '../core/codec.ts';
 import { method } from '../rpc/messages.ts';
 import type { Range } from '../shards/range.ts';
-import { type Addressed, type ShardMethod, shardMethod } from '../shards/routing/protocol.ts';
+import { type Addressed, shardMethod } from '../shards/routing/protocol.ts';
 
 /** A record as it is stored. */
 export interface StoredRecord {
@@ -72,10 +72,13 @@ export const command: Codec<Command> = union<Command>({
 /** `conflict` comes with the record's present version, and `fencedOut` with its fence. */
 export const OutcomeCode = { done: 1, conflict: 2, fencedOut: 3, notANumber: 4, overflow: 5 } as const;
 
-export const getMethod: ShardMethod<Addressed & Fenced, Uint8Array | undefined> = {
-  ...shardMethod<Addressed & Fenced, Uint8Array | undefined>(100, 'records.get', fenced, optional(bytes)),
-  queue: 'prompt',
-};
+export const getMethod = shardMethod<Addressed & Fenced, Uint8Array | undefined>(
+  100,
+  'records.get',
+  fenced,
+  optional(bytes),
+  { queue: 'prompt' },
+);
 
 /** A page's own size then ends it. */
 export const noLimit = 2 ** 30;
@@ -115,7 +118,7 @@ export const scanMethod = shardMethod<ScanRequest, PackedPage>(
   'records.scan',
   { table: string, start: string, end: string, prefix: string, withValues: bool, reverse: bool, limit: uint },
   struct<PackedPage>({ records: bytes, next: string }),
-  'bulk',
+  { lane: 'bulk' },
 );
 
 export interface RecordChange {

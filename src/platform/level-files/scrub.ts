@@ -1,7 +1,7 @@
 import { codeOf } from '../system-error.ts';
 import { checkTableFile, liveFiles } from './check.ts';
 
-/** A table has about 1 MiB, so this goes through some 80 GiB a day. */
+/** All but the newest tables have about 1 MiB, so this goes through some 80 GiB a day. */
 const betweenTablesMs = 1000;
 const betweenRoundsMs = 60_000;
 

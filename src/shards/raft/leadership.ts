@@ -157,8 +157,8 @@ export class Leadership {
 
   onReply(reply: AppendReply, from: Peer): void {
     const follower = this.followerOf(from);
-    const isQuick = follower?.isVoter && reply.accepted && this.followersWith(reply.index) < this.majority - 1;
-    if (isQuick) follower.watched.rank = this.raft.context.dispatcher.nextRank();
+    const isAmongFirst = follower?.isVoter && reply.accepted && this.followersWith(reply.index) < this.majority - 1;
+    if (isAmongFirst) follower.watched.rank = this.raft.context.dispatcher.nextRank();
     follower?.onReply(reply);
     if (reply.accepted) this.advance();
   }

@@ -1,5 +1,5 @@
 import { bytes, type Codec, float64, latin1, string, struct, uint, union } from '../../core/codec.ts';
-import { type Lane, type Method, method } from '../../rpc/messages.ts';
+import { type Method, method } from '../../rpc/messages.ts';
 import type { Outcome } from '../machine.ts';
 import type { Ticket } from '../sessions.ts';
 import { type Descriptor, descriptors } from './descriptor.ts';
@@ -23,11 +23,11 @@ export function shardMethod<Body extends Addressed, Answer>(
   name: string,
   fields: { [K in Exclude<keyof Body, keyof Addressed>]-?: Codec<Body[K]> },
   answer: Codec<Answer>,
-  lane?: Lane,
+  traits?: Partial<Pick<Method<Body, Answer>, 'lane' | 'queue' | 'gathers'>>,
 ): ShardMethod<Body, Answer> {
   const body = struct<Addressed>({ shard: uint, place: latin1, ...fields }) as Codec<Body>;
   const reply = union<Reply<unknown>>({ answer: { answer }, redirect: { descriptors } }) as Codec<Reply<Answer>>;
-  return { ...method(id, name, body, reply, lane), mayWait: true };
+  return { ...method(id, name, body, reply), mayWait: true, ...traits };
 }
 
 export interface WriteRequest extends Addressed, Ticket {
@@ -37,16 +37,13 @@ export interface WriteRequest extends Addressed, Ticket {
 /** The one outcome code that is not the machine's: this attempt was not applied, and `value` is a stamp that will do. */
 export const badStamp = 0;
 
-export const writeMethod: ShardMethod<WriteRequest, Outcome> = {
-  ...shardMethod<WriteRequest, Outcome>(
-    80,
-    'shard.write',
-    { session: uint, sequence: uint, floor: uint, stamp: uint, command: bytes },
-    struct<Outcome>({ code: uint, value: float64 }),
-  ),
-  queue: 'prompt',
-  gathers: true,
-};
+export const writeMethod = shardMethod<WriteRequest, Outcome>(
+  80,
+  'shard.write',
+  { session: uint, sequence: uint, floor: uint, stamp: uint, command: bytes },
+  struct<Outcome>({ code: uint, value: float64 }),
+  { queue: 'prompt', gathers: true },
+);
 
 /** Asked of any member, which asks the place's Chord successor. The answer covers neighbouring shards too. */
 export const findMethod = method(81, 'directory.find', string, descriptors);
