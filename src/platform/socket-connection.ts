@@ -8,14 +8,15 @@ const lingerMs = 1000;
 
 /** Node would read megabytes from one socket before it turns to the next, on which a heartbeat may be waiting. */
 const readSliceMs = 5;
-/** After a smaller piece, little more can be waiting. */
-const fullPieceBytes = 4096;
+/** Counted across pieces, since TLS gives one for each write of the sender, however many are waiting. */
+const bytesBetweenLooks = 2048;
 
 export class SocketConnection implements Connection {
   readonly localHost: string;
   private sink: ConnectionSink | undefined;
   private open = true;
   private owesDrain = false;
+  private unlookedBytes = 0;
   private sliceEndsAt: number | undefined;
 
   constructor(readonly socket: Socket) {
@@ -34,8 +35,9 @@ export class SocketConnection implements Connection {
       sink?.closed();
     };
     socket.on('data', (bytes: Buffer) => {
-      if (bytes.length >= fullPieceBytes) this.shareTurn();
-      this.sink?.data(bytes);
+      this.unlookedBytes += bytes.length;
+      if (this.unlookedBytes < bytesBetweenLooks) this.sink?.data(bytes);
+      else this.readInSlice(bytes);
     });
     socket.on('drain', () => {
       if (!this.owesDrain) return;
@@ -65,14 +67,17 @@ export class SocketConnection implements Connection {
     socket.resume().end();
   }
 
-  private shareTurn(): void {
+  private readInSlice(bytes: Buffer): void {
+    this.unlookedBytes = 0;
     if (this.sliceEndsAt === undefined) {
       this.sliceEndsAt = performance.now() + readSliceMs;
       setImmediate(() => {
         this.sliceEndsAt = undefined;
         this.socket.resume();
       });
-    } else if (performance.now() > this.sliceEndsAt) this.socket.pause();
+    }
+    this.sink?.data(bytes);
+    if (this.open && performance.now() > this.sliceEndsAt) this.socket.pause();
   }
 
   private release(): void {

@@ -162,3 +162,25 @@ test('cluster workers never share a port, and exit by themselves once they close
     }`);
   expect(output).toContain('the port is in use');
 });
+
+test('a connection with many small writes waiting leaves the event loop its turns', async () => {
+  const served = await serve(transport, '127.0.0.1:0');
+  const [near, far] = await served.dial(transport);
+  const [pieces, pieceBytes] = [40, 1000];
+  const readInTurn = [0];
+  const reading = new Promise((resolve) => {
+    let bytes = 0;
+    const data = ({ length }) => {
+      // Each piece takes longer than a connection's share of a turn.
+      Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 6);
+      if (readInTurn.at(-1) === 0) setImmediate(() => readInTurn.push(0));
+      readInTurn[readInTurn.length - 1] += length;
+      bytes += length;
+      if (bytes === pieces * pieceBytes) resolve(undefined);
+    };
+    far.attach({ data, drain() {}, closed() {} });
+  });
+  for (let left = pieces; left > 0; left--) near.write(Buffer.alloc(pieceBytes));
+  await reading;
+  expect(Math.max(...readInTurn)).toBeLessThan(8 * pieceBytes);
+});
