@@ -26,7 +26,6 @@ export class BucketFinder {
     if (!router) {
       router = this.router.over({
         accepts: ({ shard }) => shard === id,
-        groupOf: () => '',
         ask: () => this.askDirectory(digitsOf(id)),
       });
       this.byId.set(id, router);
@@ -46,8 +45,6 @@ export class BucketFinder {
     if (known) return known;
     const router: Router = this.router.over({
       accepts: (descriptor) => descriptor.space === space,
-      // Each answer divides the unknown stretch that it lies in, so cold callers search ever more of them at once.
-      groupOf: (place, near) => near.find(({ start }) => start <= place)?.start ?? '\xff',
       ask: async (place, near) => {
         const learning: Ask<BucketLink> = async (to, question) => {
           const answer = await this.ask(to, question);

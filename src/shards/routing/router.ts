@@ -30,7 +30,6 @@ export class Router {
   static create(runtime: Runtime, rpc: Rpc, find: (place: string) => Promise<Descriptor[]>): Router {
     const routes = new Routes(runtime.tasks, {
       accepts: ({ space }) => space === hashedSpace,
-      groupOf: (place) => place.slice(0, 2),
       ask: find,
     });
     const paused: OperationContext['paused'] = new Set();

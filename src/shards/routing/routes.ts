@@ -13,8 +13,7 @@ export interface Route {
 /** How the descriptors of one space, or of one shard, are found. */
 export interface RouteSource {
   accepts(descriptor: Descriptor): boolean;
-  /** Places with the same group share one question. `near` are the descriptors known on each side. */
-  groupOf(place: string, near: Descriptor[]): string;
+  /** `near` are the descriptors known on each side. */
   ask(place: string, near: Descriptor[]): Promise<Descriptor[]>;
 }
 
@@ -59,7 +58,10 @@ export class Routes {
   /** Resolves once the directory has answered, has failed to, or is slow. */
   refresh(place: string): Promise<void> {
     const near = this.table.around(place).map(({ descriptor }) => descriptor);
-    const key = this.source.groupOf(place, near);
+    // Places share a question if they lie in one known shard, or in one unknown stretch. Each answer divides its
+    // stretch, so a cold caller asks ever more at once, but only as fast as it is answered.
+    const below = near.find(({ start }) => start <= place);
+    const key = below && below.end > place ? `in ${below.shard}` : `after ${below?.shard}`;
     let asked = this.asking.get(key);
     if (!asked) {
       asked = new Promise<void>((resolve) => {

@@ -1,0 +1,19 @@
+import { expect, test } from 'vitest';
+import { findMethod } from '../../src/shards/routing/protocol.ts';
+import { simulate } from '../../src/sim/mesh.ts';
+
+test('a cold client with a thousand calls asks the directory fewer questions than there are shards', async () => {
+  const mesh = await simulate({ nodes: 3, seed: 1 });
+  await mesh.run(mesh.node(0).store('rows').put('first', 1));
+  await mesh.runFor({ seconds: 3 });
+  const client = await mesh.client();
+  let questions = 0;
+  const call = client.rpc.call.bind(client.rpc);
+  client.rpc.call = (to, method, ...rest) => {
+    if (method === findMethod) questions++;
+    return call(to, method, ...rest);
+  };
+  await mesh.run(Promise.all(Array.from({ length: 1000 }, (_, index) => client.store('rows').get(`key-${index}`))));
+  expect(questions).toBeGreaterThan(0);
+  expect(questions).toBeLessThan((await mesh.run(client.status())).shards);
+});
