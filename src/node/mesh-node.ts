@@ -19,6 +19,7 @@ import type { DrainOptions, Handlers, WeftnetNode } from './types.ts';
 
 /** The reader that a specialist borrows for has gone to the leader itself by then. */
 const borrowTimeoutMs = 500;
+const failoverMs = 5000;
 
 /** A running member of the mesh. */
 export class MeshNode extends MeshClient implements WeftnetNode {
@@ -91,8 +92,10 @@ export class MeshNode extends MeshClient implements WeftnetNode {
     await this.owner.close(async () => {
       // Its copies end with it, so it makes others first if it can.
       if (!this.isDurable) {
-        await this.fileParts.host.leave({ timeoutMs: 3000 }).catch(unanswered);
-        await this.shards.drain({ timeoutMs: 3000 }).catch(unanswered);
+        // If a node has just died, shards that left both behind would have no majority, so it waits that one out.
+        const patience = { timeoutMs: this.shards.host.tuning.replaceAfterMs + failoverMs };
+        await this.fileParts.host.leave(patience).catch(unanswered);
+        await this.shards.drain(patience).catch(unanswered);
       }
       await this.shards.handOver();
     });

@@ -129,3 +129,14 @@ test('a node that drains as soon as it has joined leaves no vote behind', async 
     await expectRows(mesh, mesh.node(0));
   }
 });
+
+test.each([3, 5])('a memory-only node of %i that closes just after another has died loses nothing', async (nodes) => {
+  const mesh = await simulate({ seed: 1, nodes: 0, jitterMs: 2 });
+  await Promise.all(Array.from({ length: nodes }, () => mesh.add({ expect: nodes, memoryOnly: true })));
+  await mesh.run(mesh.node(0).store('rows').putMany(rows));
+  await mesh.runFor({ seconds: 5 });
+  mesh.crash(1);
+  await mesh.run(mesh.node(2).close());
+  await mesh.runFor({ seconds: 5 });
+  await expectRows(mesh, mesh.node(0));
+});
