@@ -9,10 +9,10 @@ import { checkTable } from './table.ts';
 
 const fileName = (number: number, extension: string): string => `${String(number).padStart(6, '0')}.${extension}`;
 
-async function inspect<T>(location: string, name: string, read: (bytes: Buffer) => T): Promise<T> {
+async function inspect<T>(location: string, name: string, read: (bytes: Buffer) => T | Promise<T>): Promise<T> {
   const bytes = await readFile(join(location, name));
   try {
-    return read(bytes);
+    return await read(bytes);
   } catch (cause) {
     throw new Error(`${name} is damaged: ${messageOf(cause)}`, { cause });
   }
