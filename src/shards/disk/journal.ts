@@ -161,9 +161,8 @@ export class Journal {
   private append(): Promise<void> | undefined {
     const written = this.queued.length > 0 ? this.appendQueued() : undefined;
     // Overwrites of a few keys fill the journal and not the volumes.
-    const isWanted = this.isCheckpointWanted || this.generationBytes >= 4 * this.checkpointBytes;
-    if (isWanted && this.saving) this.checkpointDue = true;
-    else if (isWanted) this.runtime.tasks.spawn(() => this.save());
+    if (this.generationBytes >= 4 * this.checkpointBytes) this.wantCheckpoint();
+    if (this.isCheckpointWanted && !this.saving) this.runtime.tasks.spawn(() => this.save());
     return written;
   }
 
