@@ -167,8 +167,9 @@ test('a connection with many small writes waiting leaves the event loop its turn
   const served = await serve(transport, '127.0.0.1:0');
   const [near, far] = await served.dial(transport);
   const [pieces, pieceBytes] = [40, 1000];
+  for (let left = pieces; left > 0; left--) await new Promise((done) => near.write(Buffer.alloc(pieceBytes), done));
   const readInTurn = [0];
-  const reading = new Promise((resolve) => {
+  await new Promise((resolve) => {
     let bytes = 0;
     const data = ({ length }) => {
       // Each piece takes longer than a connection's share of a turn.
@@ -180,7 +181,5 @@ test('a connection with many small writes waiting leaves the event loop its turn
     };
     far.attach({ data, drain() {}, closed() {} });
   });
-  for (let left = pieces; left > 0; left--) near.write(Buffer.alloc(pieceBytes));
-  await reading;
   expect(Math.max(...readInTurn)).toBeLessThan(8 * pieceBytes);
 });

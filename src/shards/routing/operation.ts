@@ -172,7 +172,8 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
     }
     const again = async (): Promise<void> => {
       const isStuck = this.failures % attemptsPerRefresh === 0 && !isPassing(this.lastError);
-      if (isLost || isStuck) await routes.refresh(this.body.place);
+      // A route that was missing may have come with the answer to another's question.
+      if (this.route ? isLost || isStuck : !routes.find(this.body.place)) await routes.refresh(this.body.place);
       this.linkDeadline = clock.now() + linkPatienceMs;
       this.attempt();
     };
@@ -186,7 +187,7 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
     if (this.isOver) return;
     const { routes, rpc } = this.context;
     this.route = routes.find(this.body.place);
-    if (!this.route) return this.retry(true);
+    if (!this.route) return this.retry(false);
     const { target, descriptor } = this.route;
     this.target = target;
     this.body.shard = descriptor.shard;
