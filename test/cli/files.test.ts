@@ -6,6 +6,7 @@ import fc from 'fast-check';
 import { afterAll, describe, expect, test } from 'vitest';
 import { CheckedFile, type FileFlags } from '../../src/cli/rows/checked-file.ts';
 import { exportFormats } from '../../src/cli/rows/export-formats.ts';
+import { type Marks, marksOf } from '../../src/cli/rows/marks.ts';
 
 const folder = mkdtempSync(join(tmpdir(), 'weftnet-files-'));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -166,9 +167,9 @@ test('a file that changes after its check is not stored', async () => {
 });
 
 describe('an export', () => {
-  async function exported(format: keyof typeof exportFormats, ...scans: [string, unknown][][]) {
+  async function exported(format: keyof typeof exportFormats, ...scans: [string, unknown, Marks?][][]) {
     async function* scan() {
-      for (const [key, value] of scans.length > 1 ? scans.shift() : scans[0]) yield { key, value, version: 1 };
+      for (const [key, value, marks = {}] of scans.length > 1 ? scans.shift() : scans[0]) yield { key, value, marks };
     }
     let text = '';
     for await (const piece of exportFormats[format](scan)) text += piece;
@@ -180,6 +181,8 @@ describe('an export', () => {
     '$',
     '$key',
     '$value',
+    '$kind',
+    '$expiresAt',
     '$date',
     '$bytes',
     ':json',
@@ -209,12 +212,26 @@ describe('an export', () => {
     storeOf(fc.record({ a: text, b: value }, { noNullPrototype: true })),
   );
 
-  test.each(['jsonl', 'json', 'csv', 'tsv'] as const)('as %s gives back any records', async (format) => {
-    const roundTrip = async (records) => {
-      expect(await read(`t.${format}`, await exported(format, records), {})).toEqual(records);
-    };
-    await fc.assert(fc.asyncProperty(stores, roundTrip), { seed: 1, numRuns: 150 });
-  });
+  test.each(['jsonl', 'json', 'csv', 'tsv'] as const)(
+    'as %s gives back any records, their expiry and their kind',
+    async (format) => {
+      const roundTrip = async (records) => {
+        expect(await read(`t.${format}`, await exported(format, records), {})).toEqual(records);
+      };
+      await fc.assert(fc.asyncProperty(stores, roundTrip), { seed: 1, numRuns: 150 });
+
+      const marked = await exported(format, [
+        ['brief', {}, marksOf(1234, 'ordered')],
+        ['lasting', 'text', marksOf(undefined, 'ordered')],
+      ]);
+      const file = await CheckedFile.check(saved(`t.${format}`, marked), {});
+      expect(Object.fromEntries(await recordsOf(file))).toEqual({ brief: {}, lasting: 'text' });
+      expect([file.isOrdered, file.expiresAt('brief'), file.expiresAt('lasting')]).toEqual([true, 1234, undefined]);
+      await expect(read(`t.${format}`, marked.replace('1970-01-01T', 'Jan 1 '), {})).rejects.toThrow(
+        /line \d.*\$expiresAt/,
+      );
+    },
+  );
 
   test('as CSV has a column for each property, and no cell that a spreadsheet would run', async () => {
     const records: [string, unknown][] = [
@@ -224,7 +241,8 @@ describe('an export', () => {
     expect(await exported('csv', records)).toBe(`$key,'@name,lat,n:json\n'=k,'=1+1,-12.5,1\nb,"x;=1",'-1+1,\n`);
   });
 
-  test('as CSV fails rather than leave out a property that appears between its two scans', async () => {
+  test('as CSV fails rather than leave out a property or a TTL that appears between its two scans', async () => {
     await expect(exported('csv', [['k', { a: '1' }]], [['k', { a: '1', b: '2' }]])).rejects.toThrow('changed during');
+    await expect(exported('csv', [['k', 1]], [['k', 1, marksOf(1, 'hashed')]])).rejects.toThrow('changed during');
   });
 });

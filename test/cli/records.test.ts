@@ -98,7 +98,8 @@ test('status and members name every node', async () => {
   const members = JSON.parse((await box.run(['members', '--json'])).stdout);
   expect(members.map(({ id }) => id).sort()).toEqual(box.nodes.map(({ id }) => id).sort());
   for (const command of ['status', 'members']) {
-    const { stdout } = await box.run([command]);
+    const { stdout, stderr } = await box.run([command]);
+    expect(stderr).toMatch(/RANGE.*PEAK.*LOAD/s);
     for (const address of box.seeds) expect(stdout).toContain(address);
   }
 });
@@ -121,7 +122,7 @@ test('an import writes nothing until its last row is good, and its export can be
   expect((await contentOf('rows')).size).toBe(0);
 
   const imported = await box.run(['import', 'rows', 'rows.csv', '--key', 'id', '--on-duplicate', 'last', '--json']);
-  expect(imported).toMatchObject({ code: 0, stdout: '{"imported":5000,"duplicates":1}\n', stderr: '' });
+  expect(imported).toMatchObject({ code: 0, stdout: '{"imported":5000,"duplicates":1,"expired":0}\n', stderr: '' });
   const content = await contentOf('rows');
   expect(content.size).toBe(5000);
   expect(content.get('7')).toEqual({ id: '7', text: 'again' });
@@ -137,11 +138,19 @@ test('an import writes nothing until its last row is good, and its export can be
   expect(Object.keys(JSON.parse(piped.stdout))).toEqual(['key', 'value']);
 });
 
-test.each(['jsonl', 'csv'])('an export as %s is restored by import', async (format) => {
+test.each(['jsonl', 'csv'])('an export as %s is restored by import, with its TTLs', async (format) => {
   const values = ['=1+1', 5, null, [1, -0], { a: 'x\ny' }, { at: new Date(0) }, Uint8Array.of(1), { $date: 'never' }];
   await client.store('mixed').putMany(values.map((value, index) => [`k${index}`, value]));
-  save(`mixed.${format}`, (await box.run(['export', 'mixed', '--format', format])).stdout);
-  expect((await box.run(['import', format, `mixed.${format}`])).code).toBe(0);
+  await client.store('mixed').touch('k0', { ttlMs: 3_600_000 });
+  await client.store('mixed').put('late', 0, { ttlMs: 7_200_000 });
+  const expiryOf = async (name, key) => (await client.store(name).getEntry(key)).expiresAt;
+  const late = new Date(await expiryOf('mixed', 'late')).toISOString();
+  const { stdout } = await box.run(['export', 'mixed', '--format', format]);
+  save(`mixed.${format}`, stdout.replace(late, '2020-01-01T00:00:00.000Z'));
+  expect((await box.run(['import', format, `mixed.${format}`])).stdout).toMatch(/8 rows.*skipped 1 expired row/);
+  // Within the time that a write may take.
+  expect(Math.abs((await expiryOf(format, 'k0')) - (await expiryOf('mixed', 'k0')))).toBeLessThan(10_000);
+  expect(await expiryOf(format, 'k1')).toBeUndefined();
   expect(await contentOf(format)).toEqual(new Map(values.map((value, index) => [`k${index}`, value])));
 });
 
@@ -163,23 +172,27 @@ test('an ordered collection is made, scanned, changed, exported and restored', a
   expect(between.match(/^\S+/gm)).toEqual(['2024-01-31', '2024-02-01']);
   expect(value.stdout).toBe('text\n');
 
-  expect(exported.stderr).toContain('--ordered');
   save('days.jsonl', exported.stdout);
-  await box.run(['import', 'days-again', 'days.jsonl', '--ordered']);
-  expect((await box.run(['scan', 'days-again', '--json'])).stdout).toBe(exported.stdout);
+  await box.run(['import', 'days-again', 'days.jsonl']);
+  expect(await client.kindOf('days-again')).toBe('ordered');
+  expect((await box.run(['export', 'days-again'])).stdout).toBe(exported.stdout);
 });
 
-test('a hashed store is scanned by prefix, and refuses what needs an order', async () => {
-  await client.store('plain').putMany(['a/1', 'a/2', 'b/1'].map((key) => [key, 0]));
-  const [limited, bounded, reordered, unused] = await Promise.all([
+test('a hashed store is scanned by prefix, and a mistake about a name or a value is explained', async () => {
+  await client.store('plain').putMany(['a/1', 'a/2', 'b/1'].map((key) => [key, '0']));
+  const [limited, bounded, reordered, unused, misspelt, incremented] = await Promise.all([
     box.run(['scan', 'plain', '--prefix', 'a/', '--limit', '1']),
     box.run(['scan', 'plain', '--gt', 'a']),
     box.run(['put', 'plain', 'c', 'text', '--ordered']),
     box.run(['scan', 'unused', '--gt', 'a']),
+    box.run(['export', 'unused', '--format', 'json']),
+    box.run(['increment', 'plain', 'b/1']),
   ]);
-  expect(limited.stdout).toMatch(/^a\/[12]\t0\n$/);
+  expect(limited.stdout).toMatch(/^a\/[12]\t"0"\n$/);
   expect(bounded).toMatchObject({ code: 2, stdout: '', stderr: expect.stringContaining('--ordered') });
   expect(reordered).toMatchObject({ code: 2, stderr: expect.stringContaining('already a hashed store') });
   expect(unused).toMatchObject({ code: 0, stdout: '', stderr: expect.stringContaining('no records') });
+  expect(misspelt).toMatchObject({ code: 1, stdout: '', stderr: expect.stringContaining('is unused') });
+  expect(incremented).toMatchObject({ code: 2, stderr: expect.stringContaining('--type json') });
   expect(await client.kindOf('unused')).toBeUndefined();
 });

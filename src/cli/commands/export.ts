@@ -1,10 +1,11 @@
 import { type Command, Option } from 'commander';
-import type { Entry } from '../../records/types.ts';
+import { WeftnetError } from '../../core/errors.ts';
 import { badInput } from '../exit.ts';
 import { type MeshFlags, meshCommand } from '../flags.ts';
 import { note, writeAll } from '../output.ts';
 import { type OnProgress, withProgress } from '../progress.ts';
-import { exportFormats } from '../rows/export-formats.ts';
+import { exportFormats, type Scan } from '../rows/export-formats.ts';
+import { marksOf } from '../rows/marks.ts';
 import { withStore } from '../stores.ts';
 
 interface ExportFlags extends MeshFlags {
@@ -12,25 +13,22 @@ interface ExportFlags extends MeshFlags {
   prefix?: string;
 }
 
-async function exportStore(
-  name: string,
-  flags: ExportFlags,
-  onProgress?: OnProgress,
-): Promise<{ count: number; isOrdered: boolean }> {
-  let count = 0;
-  const isOrdered = await withStore(name, flags, async (store, wait, kind) => {
-    async function* scan(): AsyncGenerator<Entry<unknown>> {
+/** Resolves to the number of records. */
+function exportStore(name: string, flags: ExportFlags, onProgress?: OnProgress): Promise<number> {
+  return withStore(name, flags, async (store, wait, kind) => {
+    if (!kind) throw new WeftnetError('NOT_FOUND', `The name "${name}" is unused: nothing was ever written to it.`);
+    let count = 0;
+    const scan: Scan = async function* () {
       count = 0;
-      for await (const entry of store.scan({ ...wait, prefix: flags.prefix })) {
+      for await (const { key, value, expiresAt } of store.scan({ ...wait, prefix: flags.prefix })) {
         count++;
         onProgress?.(count);
-        yield entry;
+        yield { key, value, marks: marksOf(expiresAt, kind) };
       }
-    }
+    };
     await writeAll(exportFormats[flags.format](scan));
-    return kind === 'ordered';
+    return count;
   });
-  return { count, isOrdered };
 }
 
 export const command: Command = meshCommand('export', 'Print every record, in a form that "import" restores', [
@@ -45,9 +43,8 @@ export const command: Command = meshCommand('export', 'Print every record, in a 
     if (flags.json && !flags.format.startsWith('json'))
       throw badInput(`Choose either --json or --format ${flags.format}.`);
     // A bar would get mixed up with records that go to the same terminal.
-    const { count, isOrdered } = await (process.stdout.isTTY
+    const count = await (process.stdout.isTTY
       ? exportStore(name, flags)
       : withProgress('Records read', (onProgress) => exportStore(name, flags, onProgress)));
     if (count === 0) note(`"${name}" has no records${flags.prefix ? ' with that prefix' : ''}.`);
-    else if (isOrdered) note(`"${name}" is an ordered collection. To restore it as one, import it with --ordered.`);
   });

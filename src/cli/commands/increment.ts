@@ -1,4 +1,6 @@
 import { type Command, InvalidArgumentError } from 'commander';
+import { hasCode } from '../../core/errors.ts';
+import { badInput } from '../exit.ts';
 import { durationMs, meshCommand } from '../flags.ts';
 import { print } from '../output.ts';
 import { orderedFlag, type StoreFlags, withStore } from '../stores.ts';
@@ -25,6 +27,11 @@ export const command: Command = meshCommand('increment', 'Add to a number, and p
   .addOption(orderedFlag)
   .action(async (name: string, key: string, by: number, flags: IncrementFlags): Promise<void> => {
     const ttlMs = flags.ttl;
-    const sum = await withStore(name, flags, (store, wait) => store.increment(key, by, { ...wait, ttlMs }));
+    const sum = await withStore(name, flags, (store, wait) =>
+      store.increment(key, by, { ...wait, ttlMs }).catch(async (error: unknown) => {
+        if (!hasCode(error, 'INVALID_ARGUMENT') || typeof (await store.get(key, wait)) !== 'string') throw error;
+        throw badInput(`${error.message} It holds text, which "put" stores by default. Put a number with --type json.`);
+      }),
+    );
     await print(String(sum));
   });

@@ -2,8 +2,8 @@ import type { Command } from 'commander';
 import type { MeshStatus } from '../../node/types.ts';
 import { withClient } from '../client.ts';
 import { type MeshFlags, meshCommand } from '../flags.ts';
-import { memberColumns } from '../member-columns.ts';
-import { counted, printResult, table } from '../output.ts';
+import { legendFor, memberColumns } from '../member-columns.ts';
+import { counted, note, printResult, table } from '../output.ts';
 
 const percent = (share: number): string => `${Math.round(share * 100)}%`;
 
@@ -26,4 +26,5 @@ export const command: Command = meshCommand('status', 'Show whether the mesh is 
 ]).action(async (flags: MeshFlags): Promise<void> => {
   const status = await withClient(flags, (client, wait) => client.status(wait));
   await printResult(flags, status, describe(status));
+  if (!flags.json) note(legendFor(status.members));
 });

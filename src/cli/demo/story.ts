@@ -73,7 +73,8 @@ export async function surviveCrash(
 
     const store = client.store('demo');
     startMs = performance.now();
-    await load(file, store, { signal });
+    // Without an export's TTLs, or a row that expired would look lost.
+    await load(file, (batch) => store.putMany(batch, { signal }));
     const loadMs = lapMs();
     await narrate(`2. Stored ${counted(file.records, noun)} from ${source}, in ${secondsSince(startMs)}.`);
 

@@ -21,15 +21,17 @@ export type Batch = [key: string, value: unknown][];
 const batchRows = 4096;
 const batchBytes = limits.maxValueBytes;
 
-/** A file whose every row is known to be storable. It holds the keys and two numbers a row, and never the values. */
+/** A file whose every row is known to be storable. It holds the keys and a few numbers a row, and never the values. */
 export class CheckedFile {
   /** For each key, the index of the row that is stored. */
   private readonly winners = new Map<string, number>();
   /** For keys whose cells hold a slash, where the cells end. */
   private readonly seams = new Map<string, string>();
+  private readonly expiries = new Map<string, number>();
   private readonly lines: number[] = [];
   private readonly sizes: number[] = [];
   private allExported = true;
+  private anyOrdered = false;
 
   private constructor(
     private readonly file: RowFile,
@@ -68,12 +70,21 @@ export class CheckedFile {
     return this.lines.length - this.winners.size;
   }
 
+  /** Whether it is the export of an ordered collection. */
+  get isOrdered(): boolean {
+    return this.anyOrdered;
+  }
+
+  expiresAt(key: string): number | undefined {
+    return this.expiries.get(key);
+  }
+
   get notes(): readonly string[] {
     const rekeyed = this.allExported && this.records > 0 && this.keys.names.length > 0;
     return [
       ...this.file.reader.notes,
       ...this.keys.notes,
-      ...(rekeyed ? ['This looks like an export. To restore one, leave out --key.'] : []),
+      ...(rekeyed ? ['This looks like an export. To restore one, with its TTLs, leave out --key.'] : []),
     ];
   }
 
@@ -109,7 +120,7 @@ export class CheckedFile {
     this.keys.settle();
   }
 
-  private admit({ key, value, seams }: KeyedRow, index: number): void {
+  private admit({ key, value, seams, expiresAt, isOrdered = false }: KeyedRow, index: number): void {
     // The library's own checks, so that what passes here is not refused halfway through.
     keyBytes(key);
     this.sizes.push(encodeValue(value).length);
@@ -127,6 +138,9 @@ export class CheckedFile {
     }
     this.winners.set(key, index);
     if (seams !== undefined) this.seams.set(key, seams);
+    if (expiresAt === undefined) this.expiries.delete(key);
+    else this.expiries.set(key, expiresAt);
+    this.anyOrdered ||= isOrdered;
   }
 
   private place(index: number): string {

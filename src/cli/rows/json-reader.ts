@@ -2,6 +2,7 @@ import { fromJson, type LongNumbers } from '../../node/json-form.ts';
 import { tooLarge } from '../../records/value-tokens.ts';
 import { badInput } from '../exit.ts';
 import { maxInputChars } from '../text.ts';
+import { markNames, readMarks } from './marks.ts';
 import { type Fields, located, type Row, type RowReader } from './row.ts';
 
 type Gap = 'start' | 'lines' | 'listOpened' | 'afterItem' | 'afterComma' | 'listClosed';
@@ -76,8 +77,9 @@ class RowCutter {
 
 function asExported(fields: Fields): Row['exported'] {
   const { key, value } = fields;
-  return typeof key === 'string' && value !== undefined && Object.keys(fields).length === 2
-    ? { key, value }
+  const unmarked = Object.keys(fields).filter((name) => !markNames.includes(name));
+  return typeof key === 'string' && value !== undefined && unmarked.length === 2
+    ? { key, value, ...readMarks(fields) }
     : undefined;
 }
 
@@ -91,14 +93,15 @@ export function jsonReader(head: string, longNumbers: LongNumbers | undefined): 
     let index = 0;
     for await (const chunk of text) {
       for (const [line, json] of cutter.cut(chunk)) {
-        let fields: Fields;
+        let row: Row;
         try {
-          fields = fromJson(json, longNumbers) as Fields;
+          const fields = fromJson(json, longNumbers) as Fields;
+          row = { line, fields, exported: asExported(fields) };
         } catch (error) {
           throw located(place(line, index), error);
         }
         index++;
-        yield { line, fields, exported: asExported(fields) };
+        yield row;
       }
     }
     cutter.end();

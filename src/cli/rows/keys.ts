@@ -7,6 +7,8 @@ import type { Fields, Row } from './row.ts';
 export interface KeyedRow {
   readonly key: string;
   readonly value: unknown;
+  readonly expiresAt?: number;
+  readonly isOrdered?: boolean;
   /** Tells apart cells that join to one key, such as "a/b","c" and "a","b/c". Absent where no others could. */
   readonly seams?: string;
 }

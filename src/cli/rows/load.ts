@@ -1,12 +1,10 @@
 import { type Command, Option } from 'commander';
 import { WeftnetError } from '../../core/errors.ts';
-import type { WaitOptions } from '../../core/wait-options.ts';
-import type { Store } from '../../records/types.ts';
 import { list } from '../flags.ts';
 import { counted, note } from '../output.ts';
 import { withProgress } from '../progress.ts';
 import { encodingFlag, longNumbersFlag } from '../text.ts';
-import { CheckedFile, type FileFlags } from './checked-file.ts';
+import { type Batch, CheckedFile, type FileFlags } from './checked-file.ts';
 import { dateOrders } from './date-spellings.ts';
 
 export function withFileFlags(command: Command): Command {
@@ -33,7 +31,7 @@ export async function checkFile(path: string, flags: FileFlags): Promise<Checked
 }
 
 /** Stores every record, reading the next batch while the mesh writes the last. */
-export function load(file: CheckedFile, store: Store, wait: WaitOptions): Promise<void> {
+export function load(file: CheckedFile, write: (batch: Batch) => Promise<unknown>): Promise<void> {
   return withProgress('Storing', async (onProgress) => {
     let stored = 0;
     onProgress(stored, file.records);
@@ -41,7 +39,7 @@ export function load(file: CheckedFile, store: Store, wait: WaitOptions): Promis
     try {
       for await (const batch of file.batches()) {
         await writing;
-        writing = store.putMany(batch, wait).then(() => {
+        writing = write(batch).then(() => {
           stored += batch.length;
           onProgress(stored, file.records);
         });

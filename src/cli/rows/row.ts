@@ -2,13 +2,21 @@ import { WeftnetError } from '../../core/errors.ts';
 
 export type Fields = Record<string, unknown>;
 
+export interface Exported {
+  readonly key: string;
+  readonly value: unknown;
+  /** Milliseconds since 1970. */
+  readonly expiresAt: number | undefined;
+  readonly isOrdered: boolean;
+}
+
 /** One row of a table, or one object of a JSON file. */
 export interface Row {
   /** Where it starts, counting from 1. */
   readonly line: number;
   readonly fields: Fields;
   /** The record that the row stands for, if `export` could have written it. */
-  readonly exported?: { readonly key: string; readonly value: unknown };
+  readonly exported?: Exported;
 }
 
 /** A file's rows, which can be read again and again. */

@@ -1,9 +1,10 @@
 // How records of any shape become a table and come back the same. The first column, `$key`, marks such a table.
 // Each property of an object has a column, and any other value goes in `$value`. A column that holds anything but
-// text, or that some record lacks, is called `name:json`, and its empty cells mean "absent".
+// text, or that some record lacks, is called `name:json`, and its empty cells mean "absent". Marks have the last columns.
 import { WeftnetError } from '../../core/errors.ts';
 import { fromJson, type LongNumbers, toJson } from '../../node/json-form.ts';
 import { badInput } from '../exit.ts';
+import { type Marks, markNames, readMarks } from './marks.ts';
 import { type Fields, isFields, type Row } from './row.ts';
 
 export const keyColumn = '$key';
@@ -29,10 +30,12 @@ function entriesOf(value: unknown): [name: string, value: unknown][] {
 /** The columns that a store's records need. */
 export class TableLayout {
   private readonly textCells = new Map<string, number>();
+  private readonly marks = new Set<string>();
   private records = 0;
 
-  add(value: unknown): void {
+  add(value: unknown, marks: Marks): void {
     this.records++;
+    for (const name in marks) this.marks.add(name);
     for (const [name, cell] of entriesOf(value)) {
       this.textCells.set(name, (this.textCells.get(name) ?? 0) + Number(isText(cell)));
     }
@@ -43,10 +46,10 @@ export class TableLayout {
 
   header(): string[] {
     const names = [...this.textCells.keys()].map((name) => (this.holdsText(name) ? name : name + jsonSuffix));
-    return [keyColumn, ...names].map(guarded);
+    return [keyColumn, ...names, ...this.marks].map(guarded);
   }
 
-  cells(key: string, value: unknown): string[] {
+  cells(key: string, value: unknown, marks: Marks): string[] {
     const unplaced = new Map(entriesOf(value));
     const cells = [...this.textCells.keys()].map((name) => {
       const cell = unplaced.get(name);
@@ -55,8 +58,8 @@ export class TableLayout {
       if (isText(cell)) return cell;
       throw misfit(key);
     });
-    if (unplaced.size > 0) throw misfit(key);
-    return [key, ...cells].map(guarded);
+    if (unplaced.size > 0 || Object.keys(marks).some((name) => !this.marks.has(name))) throw misfit(key);
+    return [key, ...cells, ...[...this.marks].map((name) => marks[name] ?? '')].map(guarded);
   }
 
   private holdsText(name: string): boolean {
@@ -74,14 +77,17 @@ export function recordOfCells(
   cells: readonly string[],
   longNumbers: LongNumbers | undefined,
 ): Omit<Row, 'line'> {
-  const entries = columns.slice(1).flatMap((heading, index): [string, unknown][] => {
+  const all = columns.slice(1).flatMap((heading, index): [string, unknown][] => {
     const name = unguarded(heading);
     const cell = unguarded(cells[index + 1] as string);
     if (!name.endsWith(jsonSuffix)) return [[name, cell]];
     return cell === '' ? [] : [[name.slice(0, -jsonSuffix.length), fromJson(cell, longNumbers)]];
   });
+  const entries = all.filter(([name]) => !markNames.includes(name));
+  const marks = readMarks(Object.fromEntries(all.filter(([name]) => markNames.includes(name))));
   const fields: Fields = Object.fromEntries(entries);
   const isWhole = Object.hasOwn(fields, valueColumn);
   if (isWhole && entries.length > 1) throw badInput(`A row with a ${valueColumn} must leave its other columns empty.`);
-  return { fields, exported: { key: unguarded(cells[0] as string), value: isWhole ? fields[valueColumn] : fields } };
+  const value = isWhole ? fields[valueColumn] : fields;
+  return { fields, exported: { key: unguarded(cells[0] as string), value, ...marks } };
 }
