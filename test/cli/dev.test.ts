@@ -2,6 +2,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterEach, beforeEach, expect, test } from 'vitest';
+import { importHandlers } from '../../src/cli/dev/handlers.ts';
 import { startClient } from '../support/in-process.ts';
 import { Sandbox } from '../support/processes.ts';
 
@@ -53,12 +54,17 @@ test('commands find the dev mesh with no settings, and its data outlives a kill 
 
 test('the dev nodes run the handlers of a module, and one without them is refused', async () => {
   writeFileSync(inBox('other.mjs'), 'export const twice = 2;');
-  expect(await weftnet('dev', '--handlers', 'other.mjs')).toMatchObject({
+  await expect(importHandlers(inBox('other.mjs'))).rejects.toThrow('must export `handlers`');
+  // Newer versions of Node load .ts by themselves.
+  writeFileSync(inBox('typed.tsx'), 'export const handlers: object = {};');
+  expect(await weftnet('dev', '--handlers', 'typed.tsx')).toMatchObject({
     code: 2,
-    stderr: expect.stringContaining('must export `handlers`'),
+    stderr: expect.stringContaining('--import tsx'),
   });
   writeFileSync(inBox('handlers.mjs'), 'export const handlers = { twice: (_call, n) => 2 * n };');
-  await dev('--handlers', 'handlers.mjs');
+  const [banner] = await box.start(['dev', '--handlers', 'handlers.mjs'], noSettings).printed(/.*Ctrl-C/s);
+  expect(banner).toMatch(/handlers of handlers\.mjs.*own\(\) jobs/s);
+  expect(banner).not.toContain('--handlers');
   const client = await startClient(JSON.parse(readFileSync(inBox('weftnet.json'), 'utf8')));
   expect(await client.call('key', 'twice', 21)).toBe(42);
 });

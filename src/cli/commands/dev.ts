@@ -17,14 +17,19 @@ const defaultNodes = 3;
 // They all share one process, and its limit on open files.
 const maxNodes = 20;
 
-function welcome(seeds: string[]): string {
+function welcome(seeds: string[], handlers: string | undefined): string {
+  const calls = handlers
+    ? `they run the handlers of ${handlers}. Restart after you change it.`
+    : 'if you use call(), give them your handlers with --handlers.';
   return `A mesh of ${counted(seeds.length, 'node')} is running. In this folder, connect(), createNode() and every
 command find it through weftnet.json. Try, in another terminal:
 
   ${invocation} put users ada "Ada Lovelace"
   ${invocation} get users ada
 
-These nodes own keys too, so if you use call(), give them your handlers with --handlers.
+These nodes own most keys, so ${calls}
+They have no own() jobs, so those of a program that joins them will mostly not run. To try
+jobs, leave this mesh out and run copies of your program with createNode({ local: true }).
 Ctrl-C stops it. The data stays in ${DevFolder.path}/.`;
 }
 
@@ -45,7 +50,7 @@ export const command: Command = newCommand('dev', 'Run a local mesh that keeps i
     try {
       const count = flags.nodes ?? (folder.addresses.length || defaultNodes);
       await runDevMesh(folder, { count, handlers }, signal, (seeds) =>
-        printResult(flags, { event: 'ready', seeds }, welcome(seeds)),
+        printResult(flags, { event: 'ready', seeds }, welcome(seeds, flags.handlers)),
       );
     } finally {
       await folder.close();
