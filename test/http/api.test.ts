@@ -142,14 +142,18 @@ test('a body that is a part, or compressed, does not replace a whole value', asy
   expect((await get(`http://${address}/v1/records/whole/k`)).text).toBe('all of it');
 });
 
-test('an ordered collection is scanned by range', async () => {
+test('an ordered collection is scanned by range, and a hashed store up to a limit', async () => {
   expect(await get('/v1/records/news?limit=1')).toMatchObject({ status: 200, text: '' });
   await put('/v1/records/news/a?ordered', 'A');
   for (const key of 'dbc') await put(`/v1/records/news/${key}`, key);
   const entries = linesOf((await get('/v1/records/news?lt=d&reverse&limit=2')).text);
   expect(entries).toMatchObject([{ key: 'c', value: { $bytes: 'Yw==' } }, { key: 'b' }]);
-  await put('/v1/records/plain/a', 'A');
-  expect(await get('/v1/records/plain?gt=a')).toMatchObject(refusal(400, 'INVALID_ARGUMENT'));
+  await node.store('plain').putMany([...'abc'].map((key) => [key, 0]));
+  expect(linesOf((await get('/v1/records/plain?limit=2&reverse=false')).text)).toHaveLength(2);
+  for (const [query, words] of Object.entries({ 'gt=': /"gt".*hashed/, 'watch&limit=1': /"limit".*"watch"/ })) {
+    const json = { code: 'INVALID_ARGUMENT', message: expect.stringMatching(words) };
+    expect(await get(`/v1/records/plain?${query}`)).toMatchObject({ status: 400, json });
+  }
 });
 
 test('a scan waits for a slow reader, ends with its connection, and never passes a failure off as the end', async () => {
@@ -250,7 +254,13 @@ test('a file is added, read whole and in ranges, and removed', async () => {
   await remove(empty.headers.location);
 });
 
-test('an upload that breaks off adds nothing', async () => {
+test('an upload that is refused halfway is told why, and one that breaks off adds nothing', async () => {
+  const refused = open(address, 'POST', '/v1/files?copies=0', { 'content-length': 1000 });
+  refused.sending.write('half');
+  const answer = await refused.answered;
+  expect([answer.statusCode, String(await answer.toArray())]).toEqual([400, expect.stringContaining('copies')]);
+  refused.sending.destroy();
+
   const add = vi.spyOn(node.files, 'add');
   const { sending, answered } = open(address, 'POST', '/v1/files', { 'content-length': 1000 });
   answered.catch(() => {});

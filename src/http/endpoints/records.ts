@@ -120,6 +120,21 @@ const deleteRecord = endpoint({
   },
 });
 
+async function* firstOf<T>(items: AsyncIterable<T>, limit = Number.POSITIVE_INFINITY): AsyncGenerator<T> {
+  if (limit === 0) return;
+  let count = 0;
+  for await (const item of items) {
+    yield item;
+    if (++count === limit) return;
+  }
+}
+
+/** The library would refuse these too, but by the names of its own options. A flag that is off asks for nothing. */
+function refuse(parameters: object, reason: string): void {
+  const [name] = Object.entries(parameters).find(([, given]) => given !== undefined && given !== false) ?? [];
+  if (name) throw invalid(`The parameter "${name}" ${reason}.`);
+}
+
 const scanRecords = endpoint({
   id: 'scanRecords',
   method: 'get',
@@ -132,7 +147,7 @@ const scanRecords = endpoint({
     lt: text('Only keys below this, in an ordered collection.'),
     lte: text('Only keys up to this, in an ordered collection.'),
     reverse: flag('From the last key to the first, in an ordered collection.'),
-    limit: count('At most this many entries, in an ordered collection.'),
+    limit: count('At most this many entries.'),
     watch: flag('Send changes as server-sent events.'),
     key: text('Watch only this key.'),
     initial: flag('Begin a watch with the existing entries.'),
@@ -142,13 +157,21 @@ const scanRecords = endpoint({
   answers: {
     200: ['An entry a line, or a change an event.', { 'application/x-ndjson': 'Entry', 'text/event-stream': 'Change' }],
   },
-  async handle(exchange, { name }, { watch, ordered: isOrdered, ...selection }) {
-    const wait = waitOf(exchange, selection);
-    const options = { ...selection, ...wait };
-    if (watch) return sendChanges(exchange, await (await open(exchange, name, wait, isOrdered)).watch(options));
-    if (selection.key !== undefined || selection.initial) throw invalid('"key" and "initial" go with "watch".');
-    if (!(await exchange.site.node.kindOf(name, wait))) return exchange.lines([]);
-    return exchange.lines((await open(exchange, name, wait, isOrdered)).scan(options));
+  async handle(exchange, { name }, { watch, key, initial, prefix, limit, ordered: isOrdered, timeoutMs, ...order }) {
+    const { node } = exchange.site;
+    const wait = waitOf(exchange, { timeoutMs });
+    if (watch) {
+      refuse({ ...order, limit }, 'does not go with "watch"');
+      const store = await open(exchange, name, wait, isOrdered);
+      return sendChanges(exchange, await store.watch({ ...wait, key, prefix, initial }));
+    }
+    refuse({ key, initial }, 'goes with "watch"');
+    const kind = await node.kindOf(name, wait);
+    if (!kind) return exchange.lines([]);
+    if (isOrdered || kind === 'ordered')
+      return exchange.lines(node.ordered(name).scan({ ...wait, ...order, prefix, limit }));
+    refuse(order, `needs an ordered collection, and "${name}" is a hashed store, which takes "prefix" and "limit"`);
+    return exchange.lines(firstOf(node.store(name).scan({ ...wait, prefix }), limit));
   },
 });
 

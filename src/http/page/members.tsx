@@ -3,7 +3,7 @@ import type { Member } from '../../node/types.ts';
 import type { Overview } from '../views.ts';
 import { colourOf, type Focus, Name, percent } from './member.tsx';
 
-const tones = { alive: 'good', draining: 'warn', unreachable: 'bad' };
+const tones = { alive: 'good', draining: 'warn', 'stand-in': 'warn', unreachable: 'bad' };
 
 function Share({ share, shards }: { share: number; shards: number }): VNode {
   return (
