@@ -16,7 +16,14 @@ const pages = [
 const read = (page) => readFileSync(join(root, page), 'utf8');
 const samplesIn = (page) => [...read(page).matchAll(/^```[jt]s\n(.*?)^```$/gms)].map(([, code]) => code);
 
-const samples = pages.flatMap((page) => samplesIn(page).map((code, index) => ({ page, number: index + 1, code })));
+const makesNode = (code) => code.includes('createNode(');
+
+/** The samples of a page that make no node share one process, and one node. */
+const programs = pages.flatMap((page) => {
+  const samples = samplesIn(page);
+  const groups = [...samples.filter(makesNode).map((code) => [code]), samples.filter((code) => !makesNode(code))];
+  return groups.filter((codes) => codes.length > 0).map((codes, index) => ({ page, number: index + 1, codes }));
+});
 
 /** A sample that makes no node of its own may take a running `node` and a `client` for granted, and nothing else. */
 const surroundings = `
@@ -25,14 +32,15 @@ const surroundings = `
   process.env.WEFTNET_SEEDS = node.address;
   globalThis.client = await connect();`;
 
-test.each(samples)('sample $number of $page runs', async ({ code }) => {
+test.each(programs)('program $number of $page runs', async ({ codes }) => {
   const cwd = scratchFolder();
   mkdirSync(join(cwd, 'node_modules'));
   symlinkSync(root, join(cwd, 'node_modules', 'weftnet'));
   symlinkSync(join(root, 'node_modules', 'keyv'), join(cwd, 'node_modules', 'keyv'));
-  writeFileSync(join(cwd, 'sample.mjs'), (await transform(code, { loader: 'ts' })).code);
-  const program = `${code.includes('createNode(') ? '' : surroundings}
-    await import('./sample.mjs');
+  for (const [index, code] of codes.entries())
+    writeFileSync(join(cwd, `sample-${index}.mjs`), (await transform(code, { loader: 'ts' })).code);
+  const program = `${codes.some(makesNode) ? '' : surroundings}
+    ${codes.map((_, index) => `await import('./sample-${index}.mjs');`).join('')}
     console.log('The sample ran.');
     process.exit(0);`;
   const env = { WEFTNET_SECRET: secret, WEFTNET_LISTEN: '127.0.0.1:0' };
