@@ -6,8 +6,9 @@ const sliceMs = 20;
 /** Well within the default timeout, so that what is taken on is answered while its caller still waits. */
 const expectedWaitMs = 3000;
 /** A sudden burst is taken on before its cost is known. What is left of it by now has probably been given up. */
-const longestWaitMs = 8000;
-const maxWaiting = 2 ** 17;
+export const longestWaitMs = 8000;
+export const maxWaiting = 2 ** 17;
+const maxWaitingBytes = 64 * 2 ** 20;
 /** What is left of the measured pace after each slice. */
 const memory = 0.95;
 /** A longer turn is a stall of the whole process, and says little of what requests cost. */
@@ -18,6 +19,7 @@ const skippedReadings = 7;
 
 interface Waiting {
   readonly since: number;
+  readonly bytes: number;
   run(): unknown;
   resolve(answer: unknown): void;
   reject(error: unknown): void;
@@ -29,6 +31,7 @@ export class Backlog {
   /** Two stacks make a queue. */
   private arrived: Waiting[] = [];
   private next: Waiting[] = [];
+  private bytes = 0;
   private sliceBeganAt = Number.NEGATIVE_INFINITY;
   private isTurnAwaited = false;
   private readAt = Number.NEGATIVE_INFINITY;
@@ -60,9 +63,13 @@ export class Backlog {
     return true;
   }
 
-  add<T>(run: () => T | Promise<T>): Promise<T> {
-    if (this.size >= maxWaiting || this.size * this.tookMs > expectedWaitMs * this.ran) throw this.refusal;
-    return new Promise((resolve, reject) => this.arrived.push({ since: this.clock.now(), run, resolve, reject }));
+  add<T>(run: () => T | Promise<T>, bytes = 0): Promise<T> {
+    if (this.size >= maxWaiting || (bytes > 0 && this.bytes >= maxWaitingBytes)) throw this.refusal;
+    if (this.size * this.tookMs > expectedWaitMs * this.ran) throw this.refusal;
+    this.bytes += bytes;
+    return new Promise((resolve, reject) =>
+      this.arrived.push({ since: this.clock.now(), bytes, run, resolve, reject }),
+    );
   }
 
   resume(): void {
@@ -100,7 +107,8 @@ export class Backlog {
 
   private runOldest(now: number): void {
     if (this.next.length === 0) [this.next, this.arrived] = [this.arrived.reverse(), this.next];
-    const { since, run, resolve, reject } = this.next.pop() as Waiting;
+    const { since, bytes, run, resolve, reject } = this.next.pop() as Waiting;
+    this.bytes -= bytes;
     if (now - since > longestWaitMs) return reject(this.refusal);
     this.ran++;
     try {

@@ -1,8 +1,8 @@
-import { WeftnetError } from '../core/errors.ts';
+import type { WeftnetError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import type { Link } from './link.ts';
 import type { Method, Notice } from './messages.ts';
-import { Pending, type Swept, type Waiter } from './pending.ts';
+import { Pending, type Swept, tooMuchWaiting, type Waiter } from './pending.ts';
 
 /** Notices may be lost anyway, so few are worth keeping for a peer that may be dead. */
 const maxWaitingNotices = 1024;
@@ -18,9 +18,8 @@ export class Dial implements Swept {
 
   request<Body, Answer>(method: Method<Body, Answer>, body: Body, waiter: Waiter<Answer>): void {
     if (this.failure) waiter.reject(this.failure);
-    else if (this.requests.size >= limits.maxPendingRequests) {
-      waiter.reject(new WeftnetError('OVERLOADED', `Too much is waiting for ${this.address}. Send less at once.`));
-    } else this.requests.add({ send: (link) => link.request(method, body, waiter), waiter });
+    else if (this.requests.size >= limits.maxPendingRequests) waiter.reject(tooMuchWaiting(this.address));
+    else this.requests.add({ send: (link) => link.request(method, body, waiter), waiter });
   }
 
   notify<Body>(notice: Notice<Body>, body: Body): boolean {

@@ -14,6 +14,8 @@ export interface Route {
 }
 
 export const notServing = (): WeftnetError => new WeftnetError('UNAVAILABLE', 'The node is not serving yet.');
+export const stoppedEarly = (): WeftnetError =>
+  new WeftnetError('OUTCOME_UNKNOWN', 'The node stopped before it could answer.');
 
 /** What a node does with each kind of message. */
 export class Handlers {
@@ -26,22 +28,30 @@ export class Handlers {
     this.backlog = new Backlog(clock);
   }
 
-  add<Body, Answer>(message: Notice<Body>, handler: Handler<Body, Answer>, backlog = this.backlog): void {
+  add<Body, Answer>(
+    message: Notice<Body> & Partial<Method<Body, Answer>>,
+    handler: Handler<Body, Answer>,
+    backlog = this.backlog,
+  ): void {
     invariant(!this.routes[message.id], `${message.name} has one handler`);
     this.routes[message.id] = {
       message,
-      handler: 'mayWait' in message ? this.inTurn(handler, backlog) : handler,
+      handler: message.mayWait ? this.inTurn(message, handler, backlog) : handler,
     } as Route;
   }
 
-  private inTurn<Body, Answer>(handler: Handler<Body, Answer>, backlog: Backlog): Handler<Body, Answer> {
+  private inTurn<Body, Answer>(
+    { bytesOf }: Partial<Method<Body, Answer>>,
+    handler: Handler<Body, Answer>,
+    backlog: Backlog,
+  ): Handler<Body, Answer> {
     const { tasks } = this;
     return (body, from, link) => {
       if (backlog.mayRun()) return handler(body, from, link);
       return backlog.add(() => {
         if (tasks.stopped) throw notServing();
         return handler(body, from, link);
-      });
+      }, bytesOf?.(body));
     };
   }
 
@@ -53,6 +63,6 @@ export class Handlers {
   report(error: unknown): WeftnetError {
     if (error instanceof WeftnetError && error.code !== 'STORAGE' && error.code !== 'CLOSED') return error;
     this.tasks.fail(error);
-    return new WeftnetError('OUTCOME_UNKNOWN', 'The node stopped before it could answer.');
+    return stoppedEarly();
   }
 }

@@ -23,6 +23,8 @@ export interface Method<Body, Answer> extends Notice<Body> {
   readonly gathers?: boolean;
   /** Set for users' work, which a busy node puts off or refuses. */
   readonly mayWait?: boolean;
+  /** What a request holds in memory while it is put off, if that can be much. */
+  bytesOf?(this: void, body: Body): number;
 }
 
 const taken = new Map<number, string>();

@@ -11,6 +11,9 @@ export interface Waiter<Answer> {
   reject(error: WeftnetError): void;
 }
 
+export const tooMuchWaiting = (address: string): WeftnetError =>
+  new WeftnetError('OVERLOADED', `Too much is waiting for ${address}. Send less at once.`);
+
 export interface Swept {
   /** `elapsedMs` leaves out the time that this process itself was stalled. Returns whether to be called again. */
   sweep(now: number, elapsedMs: number): boolean;

@@ -5,7 +5,7 @@ import type { Connection, Transport } from '../core/ports.ts';
 import type { Runtime } from '../core/tasks.ts';
 import type { Backlog } from './backlog.ts';
 import { Dial } from './dial.ts';
-import { Handlers } from './handlers.ts';
+import { Handlers, stoppedEarly } from './handlers.ts';
 import type { Identity } from './hello.ts';
 import type { Link } from './link.ts';
 import { LinkPool } from './link-pool.ts';
@@ -196,6 +196,6 @@ export class Rpc {
     for (const dial of this.dials.values()) dial.fail(this.runtime.tasks.signal.reason);
     this.dials.clear();
     this.pool.close();
-    this.loopback.close(new WeftnetError('OUTCOME_UNKNOWN', 'The node stopped before it could answer.'));
+    this.loopback.close(stoppedEarly());
   }
 }

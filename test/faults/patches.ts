@@ -54,7 +54,7 @@ export const patches: Record<string, Patch> = {
     '',
   ],
   'send a call again when its answer is lost': ['ownership/caller.ts', 'if (!this.isInDoubt ||', 'if (true ||'],
-  'say goodbye without the running requests': ['rpc/link.ts', '[this.lastServed, ...this.running]', '[]'],
+  'say goodbye without the running requests': ['rpc/responder.ts', '[this.lastServed, ...this.running]', '[]'],
   'own a key without a lease': ['ownership/tenures.ts', ' && held.leadership.canServe) return held', ') return held'],
   'give every owner one fence': ['ownership/tenures.ts', 'leadership, raft.term)', 'leadership, 1)'],
   'let fences fall': ['ownership/tenures.ts', 'leadership, raft.term)', 'leadership, 1000 - raft.term)'],

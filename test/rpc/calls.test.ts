@@ -136,3 +136,17 @@ test('heartbeats keep a peer alive through a transfer that outlasts a lease', as
   await world.runFor(2500);
   expect([watched.isAlive, down]).toEqual([false, [b.self]]);
 });
+
+test.each([
+  ['bytes', 100, upload, mebibyte],
+  ['requests', limits.maxPendingRequests, hang, undefined],
+])('a link that is full of %s still carries heartbeats, both ways', async (_, count, filler, body) => {
+  const { world, a, b, outcome } = await servers({ latencyMs: 50 });
+  await outcome(a.rpc.call(b.self, echo, 'linked'));
+  const waiter = { deadline: Number.POSITIVE_INFINITY, resolve() {}, reject() {} };
+  for (let left = count; left > 0; left--) a.rpc.request(b.self, filler, body, waiter);
+  expect(await outcome(a.rpc.call(b.self, echo, 'more'))).toBe('OVERLOADED');
+  const urgently = [a.rpc.call(b.self, urgent, undefined, 10_000), b.rpc.call(a.self, urgent, undefined, 10_000)];
+  await world.run(Promise.all(urgently));
+  expect([a.handled, b.handled]).toEqual([['urgent'], expect.arrayContaining(['urgent'])]);
+});

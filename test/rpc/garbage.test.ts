@@ -79,3 +79,7 @@ test('random bodies under every kind of frame never stop the node', async () => 
     expect((await send([hello(), frame(1 + world.random.below(6), message, body)])).handled).toEqual([]);
   }
 });
+
+test('a notice with the id of a method does not run it, since nobody would hear of its failure', async () => {
+  expect(await send([hello(), frame(4, echo.id, encode(string, 'no notice'))])).toMatchObject({ handled: [] });
+});
