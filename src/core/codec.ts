@@ -111,7 +111,9 @@ export function optional<T>(codec: Codec<T>): Codec<T | undefined> {
 export function array<T>(codec: Codec<T>): Codec<T[]> {
   return compiled([codec as Codec<never>], () =>
     sourceOf(
-      (pass) => `uint.${pass}(state, value.length); for (const item of value) part0.${pass}(state, item);`,
+      // What could not be read again must not be written.
+      (pass) => `if (value.length > ${maxItems}) throw new RangeError('Too many items');
+      uint.${pass}(state, value.length); for (const item of value) part0.${pass}(state, item);`,
       `const length = uint.decode(state);
       if (length > Math.min(state.end - state.start, ${maxItems})) throw new RangeError('Too many items');
       const items = new Array(length);

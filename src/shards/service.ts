@@ -11,6 +11,7 @@ import {
   badStamp,
   type Reply,
   type ShardMethod,
+  tooManyWrites,
   type WriteRequest,
   writeMethod,
 } from './routing/protocol.ts';
@@ -75,9 +76,9 @@ export class ShardService {
     if (request.stamp > latest) return refuseStamp();
 
     const { session, sequence, floor, stamp, place, command } = request;
-    const taken = !this.host.journal.isBacklogged && this.window.take(request.shard, command.length);
-    if (!taken)
-      throw new WeftnetError('OVERLOADED', 'Writes arrive faster than the disks take them. Send fewer at once.');
+    if (this.host.journal.isBacklogged) throw tooManyWrites();
+    const taken = this.window.take(request.shard, command.length);
+    if (!taken) return { kind: 'busy' };
     return new Promise((resolve, reject) => {
       replica.propose(
         { time, session, sequence, floor, stamp, place, command },

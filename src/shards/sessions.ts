@@ -39,6 +39,19 @@ export const storedSessions: Codec<StoredSessions> = struct<StoredSessions>({
 });
 
 const maxSessions = 4096;
+/** Of all sessions together. One slow write keeps its caller's later results, and all must fit in one message. */
+const maxResults = 2 ** 17;
+
+/** Where a sequence is among the results, or would be. */
+function indexOf(results: readonly Result[], sequence: number): number {
+  let low = 0;
+  for (let high = results.length; low < high; ) {
+    const middle = (low + high) >> 1;
+    if ((results[middle] as Result).sequence < sequence) low = middle + 1;
+    else high = middle;
+  }
+  return low;
+}
 
 /** The replicated memory that makes a retry safe. Its safety rests on no clock; only forgetting does. */
 export class Sessions {
@@ -47,10 +60,12 @@ export class Sessions {
   /** How many retries this copy has answered from memory. It is not replicated. */
   repeats = 0;
   private readonly byId: Map<number, Session>;
+  private results = 0;
 
   constructor(stored: StoredSessions) {
     this.horizon = stored.horizon;
     this.byId = new Map(stored.sessions.map((one) => [one.id, { ...one, results: [...one.results] }]));
+    this.recount();
   }
 
   get stored(): StoredSessions {
@@ -64,10 +79,11 @@ export class Sessions {
     const { results } = session;
     session.usedAt = time;
     session.floor = Math.max(session.floor, ticket.floor);
-    while (results[0] && results[0].sequence < session.floor) results.shift();
+    const ended = indexOf(results, session.floor);
+    // Dropping any moves all the others, so it waits until it drops half.
+    if (ended > 0 && 2 * ended >= results.length) this.results -= results.splice(0, ended).length;
 
-    let at = results.length;
-    while (at > 0 && (results[at - 1] as Result).sequence >= sequence) at--;
+    const at = indexOf(results, sequence);
     if (results[at]?.sequence === sequence) {
       this.repeats++;
       return results[at];
@@ -79,6 +95,7 @@ export class Sessions {
     if (at === results.length) results.push(result);
     else results.splice(at, 0, result);
     session.highestStamp = Math.max(session.highestStamp, ticket.stamp);
+    if (++this.results > maxResults) this.forgetOldest();
     return result;
   }
 
@@ -99,6 +116,8 @@ export class Sessions {
         results: [...results.values()].sort((a, b) => a.sequence - b.sequence),
       });
     }
+    this.recount();
+    if (this.results > maxResults) this.forgetOldest();
   }
 
   forgetUnusedSince(time: number): void {
@@ -106,16 +125,25 @@ export class Sessions {
   }
 
   private open(id: number): Session {
-    if (this.byId.size >= maxSessions) {
-      const byAge = [...this.byId.values()].sort((a, b) => a.usedAt - b.usedAt);
-      for (const session of byAge.slice(0, maxSessions / 2)) this.forget(session);
-    }
+    if (this.byId.size >= maxSessions) this.forgetOldest();
     const session: Session = { id, floor: 0, highestStamp: 0, usedAt: 0, results: [] };
     this.byId.set(id, session);
     return session;
   }
 
+  private recount(): void {
+    this.results = [...this.byId.values()].reduce((sum, { results }) => sum + results.length, 0);
+  }
+
+  private forgetOldest(): void {
+    for (const session of [...this.byId.values()].sort((a, b) => a.usedAt - b.usedAt)) {
+      if (this.byId.size <= maxSessions / 2 && this.results <= maxResults / 2) return;
+      this.forget(session);
+    }
+  }
+
   private forget(session: Session): void {
+    this.results -= session.results.length;
     this.horizon = Math.max(this.horizon, session.highestStamp);
     this.byId.delete(session.id);
   }

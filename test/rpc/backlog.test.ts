@@ -104,3 +104,28 @@ test('a shard that commits nothing holds up no other, and is itself refused in t
   for (const taken of [other, ...stuck]) window.release(taken, 100);
   expect([window.hasRoom, window.take(1, 100).writes]).toEqual([true, 1]);
 });
+
+test('what waits is bounded in bytes too, whoever sent it', async () => {
+  const soon = [];
+  const backlog = new Backlog({ now: () => 0, soon: (run) => soon.push(run) });
+  const add = () => backlog.add(() => 'ran', 4 * 2 ** 20);
+  const taken = Array.from({ length: 16 }, add);
+  expect(add).toThrow('more work than it can do');
+  backlog.resume();
+  soon.shift()();
+  expect(await Promise.all(taken)).toHaveLength(16);
+  expect(add).not.toThrow();
+});
+
+test('a caller whose writes are refused by a stuck shard is not held back from other work', async () => {
+  const { mesh, leader, followers } = await oneShard();
+  const store = (await mesh.client()).store('rows');
+  await mesh.run(store.put('kept', 1));
+  for (const follower of followers) mesh.machine(follower).disk.writeLatencyMs = 60_000;
+  const writes = Array.from({ length: 600 }, (_, index) => store.put(`key-${index}`, 1, { timeoutMs: 3000 }));
+  const ended = Promise.all(writes.map((write) => write.catch(({ code }) => code)));
+  await mesh.runFor(1500);
+  expect(leader.shards.host.led()).toHaveLength(1);
+  expect(await mesh.run(store.get('kept', { timeoutMs: 200 }))).toBe(1);
+  expect(await mesh.run(ended)).toContain('OVERLOADED');
+});

@@ -6,7 +6,7 @@ import { backoffMs, type Runtime } from '../../core/tasks.ts';
 import { timeoutOf, type WaitOptions } from '../../core/wait-options.ts';
 import type { Waiter } from '../../rpc/pending.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
-import type { Addressed, Reply, ShardMethod } from './protocol.ts';
+import { type Addressed, type Reply, type ShardMethod, tooManyWrites } from './protocol.ts';
 import type { Route, Routes } from './routes.ts';
 import type { Workload } from './workload.ts';
 
@@ -22,6 +22,8 @@ const largestCrowd = 16_384;
 
 /** The leader is there, and refused for a reason that may pass. */
 const isPassing = (error: unknown): boolean => hasCode(error, 'OVERLOADED', 'NO_HANDLER');
+const isAbsent = (error: unknown): boolean => hasCode(error, 'UNAVAILABLE', 'OUTCOME_UNKNOWN');
+const isFinal = (error: unknown): boolean => error !== undefined && !isAbsent(error) && !isPassing(error);
 
 export interface OperationContext {
   readonly runtime: Runtime;
@@ -89,6 +91,7 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
 
   resolve(reply: Reply<Answer>): void {
     if (this.isOver) return;
+    if (reply.kind === 'busy') return this.reject(tooManyWrites());
     const { route, target } = this;
     this.target = undefined;
     if (reply.kind === 'answer') return this.answered(reply.answer);
@@ -99,13 +102,11 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
 
   reject(error: WeftnetError): void {
     if (this.isOver) return;
-    const isAbsent = hasCode(error, 'UNAVAILABLE', 'OUTCOME_UNKNOWN');
-    if (isAbsent) this.context.routes.passOver(this.route as Route, this.target as Peer);
+    if (isAbsent(error)) this.context.routes.passOver(this.route as Route, this.target as Peer);
     this.target = undefined;
-    // An earlier attempt may have taken effect, which the node's own end would hide.
-    if (hasCode(error, 'CLOSED', 'STORAGE') && this.isInDoubt) return this.stop();
-    if (!isAbsent && !isPassing(error)) return this.abandon(error);
     this.lastError = error;
+    // A refusal speaks for this attempt alone, and an earlier one may have taken effect.
+    if (isFinal(error)) return this.isInDoubt && error.code !== 'CONFLICT' ? this.stop() : this.abandon(error);
     if (error.code === 'OUTCOME_UNKNOWN' && this.effect) this.isInDoubt = true;
     this.retry(false);
   }
@@ -116,7 +117,8 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
     const { tasks } = this.context.runtime;
     const interruption: unknown = this.signal?.aborted ? this.signal.reason : tasks.signal.reason;
     if (this.isInDoubt || (this.target && this.effect)) {
-      const why = interruption ? 'was interrupted' : `got no answer within ${this.timeoutMs} ms`;
+      const why =
+        interruption || isFinal(this.lastError) ? 'was interrupted' : `got no answer within ${this.timeoutMs} ms`;
       const message = `The ${this.effect} ${why}, and may or may not have happened.`;
       this.abandon(new WeftnetError('OUTCOME_UNKNOWN', message, { cause: interruption ?? this.lastError }));
     } else if (interruption || isPassing(this.lastError)) this.abandon(interruption ?? this.lastError);
