@@ -32,7 +32,7 @@ export const schemas = {
   Member: record(
     {
       ...peerFields,
-      state: choice('alive', 'draining', 'unreachable'),
+      state: choice('alive', 'draining', 'stand-in', 'unreachable'),
       ...{ replicas: integer, leads: integer, keyShare: fraction, ownerShare: fraction },
     },
     { zone: string, specialization: record({ peak: fraction, range: fraction, load: { type: 'number' } }) },

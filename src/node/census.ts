@@ -126,6 +126,8 @@ function summarize(meshId: string, reports: Reports, served: Map<number, Replica
   };
 }
 
+const shownStates = { active: 'alive', closing: 'alive', draining: 'draining', 'stand-in': 'stand-in' } as const;
+
 function membersIn(reports: Reports, shards: Descriptor[]): MemberStatus[] {
   const duties = new Map([...reports.keys()].map((id) => [id, { replicas: 0, leads: 0, keyShare: 0, ownerShare: 0 }]));
   for (const shard of shards) {
@@ -143,7 +145,7 @@ function membersIn(reports: Reports, shards: Descriptor[]): MemberStatus[] {
   const members = [...duties].flatMap(([id, duty]): MemberStatus[] => {
     const { peer, report } = reports.get(id) as { peer: Peer; report: ShardReport | undefined };
     if (!report && duty.replicas === 0) return [];
-    const state = report ? (report.load.state === 'draining' ? 'draining' : 'alive') : 'unreachable';
+    const state = report ? shownStates[report.load.state] : 'unreachable';
     return [
       {
         id,

@@ -3,8 +3,9 @@ import type { Chord } from '../overlays/chord/chord.ts';
 import type { Specialization } from '../overlays/specialization/specialization.ts';
 import type { Tapestry } from '../overlays/tapestry/tapestry.ts';
 import { Owner } from '../ownership/owner.ts';
-import type { OwnershipChange, Tenancy } from '../ownership/types.ts';
+import type { OwnershipChange } from '../ownership/types.ts';
 import type { ForHttp } from '../platform/ports.ts';
+import { requireFunction } from '../records/arguments.ts';
 import { askToBorrow } from '../records/copies/hot-reads.ts';
 import { Specialist } from '../records/copies/specialist.ts';
 import { hashedName } from '../records/tables.ts';
@@ -15,7 +16,7 @@ import type { FileParts } from './file-parts.ts';
 import type { FileAccess } from './files.ts';
 import type { Lifetime } from './lifetime.ts';
 import { MeshClient } from './mesh-client.ts';
-import type { DrainOptions, Handlers, WeftnetNode } from './types.ts';
+import type { DrainOptions, Handlers, Job, WeftnetNode } from './types.ts';
 
 /** The reader that a specialist borrows for has gone to the leader itself by then. */
 const borrowTimeoutMs = 500;
@@ -63,8 +64,9 @@ export class MeshNode extends MeshClient implements WeftnetNode {
     this.owner = new Owner(this.runtime, rpc, shards, handlers, this);
   }
 
-  own(key: string, work: (tenancy: Tenancy) => unknown): () => void {
-    return this.owner.own(key, work);
+  own(key: string, work: (job: Job) => unknown): () => void {
+    requireFunction(work, 'The work');
+    return this.owner.own(key, (tenancy) => work({ ...tenancy, key, node: this }));
   }
 
   on(event: 'ownership', listener: (change: OwnershipChange) => void): this {

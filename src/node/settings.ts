@@ -24,6 +24,8 @@ export interface NodeSettings extends ClientSettings {
   readonly expect?: number;
   /** False for a node that must only ever join, even when it has no seeds at the moment. */
   readonly mayFound?: boolean;
+  /** Set for the node of a `local` worker that has gone, which another worker runs. */
+  readonly isStandIn?: boolean;
   readonly fileQuotaBytes?: number;
   readonly handlers?: Handlers;
   readonly tuning?: Partial<Tuning>;

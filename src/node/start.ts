@@ -62,7 +62,7 @@ export function startNode(
     settings.onLoaded?.(host);
 
     const chord = new Chord(runtime, rpc, peers);
-    const shards = new Shards(runtime, rpc, chord, host, settings.zone);
+    const shards = new Shards(runtime, rpc, chord, host, settings);
     const overlay = specializationOf(runtime, rpc, chord, shards, settings.zone);
     serveRecords(runtime.tasks, host, shards.service, new Crowds(runtime.clock, rpc, overlay, tuning.referAtLoad));
     peers.locate = async (id) => {

@@ -5,12 +5,16 @@ import type { Files } from '../files/types.ts';
 import type { OwnerLookup, OwnershipChange, Tenancy } from '../ownership/types.ts';
 import type { OrderedCollection, Store, Stream } from '../records/types.ts';
 
-/** What a handler is told about the call that it runs. */
-export interface Call extends Tenancy {
+/** What the work for an owned key is given. */
+export interface Job extends Tenancy {
   readonly key: string;
+  readonly node: WeftnetNode;
+}
+
+/** What a handler is told about the call that it runs. */
+export interface Call extends Job {
   /** Aborts when the caller stops waiting. */
   readonly signal: AbortSignal;
-  readonly node: WeftnetNode;
 }
 
 /** Functions that run on a key's owner. Arguments and results are values, as in a store, or `undefined`. */
@@ -59,8 +63,11 @@ export interface NodeOptions<H extends Handlers = Handlers> extends ConnectOptio
 
 export interface Member extends Peer {
   readonly zone: string | undefined;
-  /** `unreachable` is a node that did not answer but still holds copies. */
-  readonly state: 'alive' | 'draining' | 'unreachable';
+  /**
+   * `unreachable` is a node that did not answer but still holds copies. A `stand-in` is the node of a `local` worker
+   * that has gone, which another worker runs for the time being.
+   */
+  readonly state: 'alive' | 'draining' | 'stand-in' | 'unreachable';
   /**
    * Where the node serves copies of what is popular. `peak` and `range` are fractions of the key space: the range lies
    * half on each side of the peak, and is 1 until load narrows it. A `load` of 1 is all that the node can do.
@@ -148,7 +155,7 @@ export interface WeftnetNode<H extends Handlers = AnyHandlers> extends WeftnetCl
   /** `host:port`, as advertised. */
   readonly address: string;
   /** Runs `work` whenever this node is or becomes the key's owner, and again if it fails. Gives a function that stops it. */
-  own(key: string, work: (tenancy: Tenancy) => unknown): () => void;
+  own(key: string, work: (job: Job) => unknown): () => void;
   on(event: 'ownership', listener: (change: OwnershipChange) => void): this;
   off(event: 'ownership', listener: (change: OwnershipChange) => void): this;
   readonly objects: Objects;

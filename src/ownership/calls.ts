@@ -12,6 +12,7 @@ import type { ShardService } from '../shards/service.ts';
 import { type CallRequest, type CallResult, callMethod, cancelMethod } from './protocol.ts';
 import type { Tenure, Tenures } from './tenures.ts';
 import type { Tenancy } from './types.ts';
+import { Withdrawn } from './withdrawn.ts';
 
 /** A planned hand-over waits this long for the shard's running calls, and takes no new ones meanwhile. */
 const finishWithinMs = 1500;
@@ -53,6 +54,7 @@ class Invocation implements Tenancy {
 export class Calls {
   /** By the caller's life and not its id, since a restarted node counts its calls from the start again. */
   private readonly running = new Map<string, { caller: Identity; calls: Map<number, Invocation> }>();
+  private readonly withdrawn: Withdrawn;
   private readonly counts = new Map<Replica, number>();
   private readonly leaving = new WeakMap<Replica, { since: number; askedAt: number }>();
   /** Set once the node is closing: the calls from before then that have not ended. */
@@ -67,10 +69,14 @@ export class Calls {
     private readonly handlers: Readonly<Record<string, unknown>>,
     private readonly node: unknown,
   ) {
+    this.withdrawn = new Withdrawn(clock);
+    host.onTick(() => this.withdrawn.sweep());
     rpc.handle(callMethod, (request, from) => this.serve(request, from));
     rpc.handle(cancelMethod, (number, from) => {
       const invocation = this.running.get(from.life)?.calls.get(number);
-      return void (invocation && Invocation.cancel(invocation, 'The caller has stopped waiting.'));
+      if (invocation) Invocation.cancel(invocation, 'The caller has stopped waiting.');
+      else this.withdrawn.add(from, number);
+      return undefined;
     });
     host.onTick(() => this.cancel('The caller has gone.', (caller) => rpc.lifeOf(caller) !== caller.life));
     host.mayHandOver = (replica) => this.mayHandOver(replica);
@@ -91,6 +97,7 @@ export class Calls {
   }
 
   private serve(request: CallRequest, from: Identity): Reply<CallResult> | Promise<Reply<CallResult>> {
+    if (this.withdrawn.has(from, request.number)) return this.service.redirect(request);
     const replica = this.host.find(request.shard);
     const tenure = replica && this.isOpenTo(from) && !this.isLeaving(replica) ? this.tenures.of(replica) : undefined;
     if (!replica || !tenure?.leadership.takesEntries || !contains(tenure, request.place))

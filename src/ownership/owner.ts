@@ -54,7 +54,6 @@ export class Owner {
   }
 
   own(key: string, work: (tenancy: Tenancy) => unknown): () => void {
-    requireFunction(work, 'The work');
     return this.jobs.add({ key, place: placeOf(key), work });
   }
 

@@ -22,7 +22,7 @@ export const callMethod = shardMethod<CallRequest, CallResult>(
     returned: { value: optional(bytes) },
     threw: { name: string, message: string, code: optional(string) },
   }),
-  { queue: 'call' },
+  { queue: 'call', bytesOf: ({ argument }) => argument?.length ?? 0 },
 );
 
 export const cancelMethod = method(121, 'ownership.cancel', uint, nothing);

@@ -2,8 +2,11 @@ import { type Codec, float64, int, oneOf, optional, string, struct } from '../co
 
 /** What a node tells others, so that they can decide what to give it. */
 export interface Load {
-  /** A `closing` node will be back and keeps its copies; a `draining` one gives them up. */
-  readonly state: 'active' | 'closing' | 'draining';
+  /**
+   * A `closing` node will be back and keeps its copies; a `draining` one gives them up. A `stand-in` runs none of the
+   * user's jobs, so it keeps its copies, takes no more, and leads only where no other can.
+   */
+  readonly state: 'active' | 'closing' | 'draining' | 'stand-in';
   readonly zone: string | undefined;
   /** The fractions of the hashed space that it holds and leads. */
   readonly held: number;
@@ -14,7 +17,7 @@ export interface Load {
 }
 
 export const load: Codec<Load> = struct<Load>({
-  state: oneOf(['active', 'closing', 'draining']),
+  state: oneOf(['active', 'closing', 'draining', 'stand-in']),
   zone: optional(string),
   held: float64,
   led: float64,

@@ -33,19 +33,22 @@ export class Shards {
   readonly placement: Placement;
   private readonly audit: Audit;
   private readonly heat = new Heat();
+  private readonly usualState: Load['state'];
 
   constructor(
     private readonly runtime: Runtime,
     private readonly rpc: Rpc,
     private readonly chord: Chord,
     readonly host: ShardHost,
-    zone: string | undefined,
+    { zone, isStandIn }: { readonly zone?: string; readonly isStandIn?: boolean },
   ) {
     const { clock, tasks } = runtime;
     const surveys = new Surveys(clock, chord, rpc);
     this.service = new ShardService(host);
     this.directory = new Directory(tasks, rpc, chord, host);
     this.ledger = new Ledger(clock, rpc, host, zone);
+    this.usualState = isStandIn ? 'stand-in' : 'active';
+    this.ledger.state = this.usualState;
     this.placement = new Placement(
       runtime,
       rpc,
@@ -90,7 +93,7 @@ export class Shards {
   /** Passes on the leadership of every shard that has a voter to take it. The node keeps its copies and votes. */
   async handOver(): Promise<void> {
     const { clock, tasks } = this.runtime;
-    if (this.ledger.state === 'active') this.ledger.state = 'closing';
+    if (this.ledger.state === this.usualState) this.ledger.state = 'closing';
     this.host.mayStand = false;
     this.placement.reconsider();
     const until = clock.now() + handOverLimitMs;
@@ -151,7 +154,7 @@ export class Shards {
       }, pollMs);
       return isDrained;
     } finally {
-      if (!isDrained && --host.drains === 0) this.ledger.state = host.mayStand ? 'active' : 'closing';
+      if (!isDrained && --host.drains === 0) this.ledger.state = host.mayStand ? this.usualState : 'closing';
     }
   }
 

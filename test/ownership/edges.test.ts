@@ -104,3 +104,43 @@ test('state for a key is made once under each owner, and again after a failure o
   await mesh.run(mesh.node((await mesh.run(client.lookup('a'))).owner).close());
   expect(await mesh.run(read('a'))).toBe(5);
 });
+
+test('a call that is given up while it waits for its turn on a busy owner never runs unaborted', async () => {
+  const signals = [];
+  const mesh = await simulate({
+    nodes: 1,
+    seed: 1,
+    tuning,
+    handlers: { poll: ({ signal }) => new Promise(() => signals.push(signal)) },
+  });
+  const client = await mesh.client();
+  await mesh.run(client.lookup('a'));
+  const { backlog } = mesh.node(0).rpc.handlers;
+  backlog.hasRoom = () => false;
+  const giveUp = new AbortController();
+  const abandoned = client.call('a', 'poll', undefined, { signal: giveUp.signal }).catch(({ code }) => code);
+  void client.call('a', 'poll').catch(() => {});
+  await mesh.runFor(100);
+  giveUp.abort();
+  await mesh.runFor(100);
+  backlog.hasRoom = () => true;
+  backlog.resume();
+  await mesh.runFor(100);
+  expect([await abandoned, signals.length]).toEqual(['OUTCOME_UNKNOWN', 1]);
+});
+
+test('a stand-in passes on the keys that it wins, since it runs no jobs, and shows as what it is', async () => {
+  const mesh = await simulate({ nodes: 0, seed: 1, tuning });
+  const nodes = await Promise.all([false, false, true].map((isStandIn) => mesh.add({ expect: 3, isStandIn })));
+  const started = [];
+  for (const worker of nodes.slice(0, 2))
+    for (let key = 0; key < 20; key++)
+      worker.own(`job-${key}`, ({ key, node }) => started.push([key, node === worker]));
+  await mesh.runFor(1000);
+  expect(new Set(started.map(String))).toEqual(new Set(Array.from({ length: 20 }, (_, key) => `job-${key},true`)));
+  const { members, underReplicated } = await mesh.run(nodes[0].status());
+  expect([members.find(({ id }) => id === nodes[2].id), underReplicated]).toMatchObject([
+    { state: 'stand-in', leads: 0 },
+    0,
+  ]);
+});

@@ -17,10 +17,10 @@ const closeAll = (nodes) => Promise.all(nodes.map((node) => node.close()));
 const ids = (nodes) => nodes.map(({ id }) => id).sort();
 const subfolders = (dataDir) => readdirSync(dataDir).filter((name) => /^\d+$/.test(name));
 
-/** As `createNode`, but with an eighth of the shards, since these tests move them all again and again. */
+/** As `createNode`, but with a quarter of the shards, since these tests move them all again and again. */
 function createWorker(options) {
   const config = nodeConfig({ secret, seeds: [], local: true, ...options }, realSurroundings);
-  return launchNode({ ...config, settings: { ...config.settings, tuning: { initialShards: 32 } } });
+  return launchNode({ ...config, settings: { ...config.settings, tuning: { initialShards: 8, shardsPerNode: 2 } } });
 }
 
 async function expectRows(node) {
@@ -39,34 +39,39 @@ async function expectOnly(nodes, dataDir) {
   await eventually(async () => expect(ids(await nodes[0].members())).toEqual(ids(nodes)));
 }
 
+function site({ onTestFinished }) {
+  const box = new Sandbox();
+  const started = [];
+  onTestFinished(() => closeAll(started).then(() => box.close()));
+  const dataDir = join(box.folder, 'data');
+  const start = async () => {
+    const node = await createWorker({ secret: box.secret, dataDir });
+    started.push(node);
+    return node;
+  };
+  return { box, dataDir, start };
+}
+
+async function reloadOneByOne(count, context) {
+  const { dataDir, start } = site(context);
+  const nodes = await filled(count, start);
+  for (const [index, old] of [...nodes].entries()) {
+    nodes[index] = await start();
+    // The worst moment for the old one to go is when the new one has got its votes.
+    await statusBecomes(old, { underReplicated: 0 });
+    await old.close();
+    await nodes[index].store('rows').putMany(rows);
+  }
+  await expectOnly(nodes, dataDir);
+  await expectRows(nodes[0]);
+}
+
+// Its write waits for a stand-in, whose start takes a hundred turns of the event loop, so it shares that with no other mesh.
+test('a lone worker is reloaded, and the mesh keeps serving', (context) => reloadOneByOne(1, context));
+
 // These mostly wait out the time for which a subfolder is kept, so they do it side by side.
 describe.concurrent('the mesh keeps serving, and ends with a subfolder for each worker', () => {
-  function site({ onTestFinished }) {
-    const box = new Sandbox();
-    const started = [];
-    onTestFinished(() => closeAll(started).then(() => box.close()));
-    const dataDir = join(box.folder, 'data');
-    const start = async () => {
-      const node = await createWorker({ secret: box.secret, dataDir });
-      started.push(node);
-      return node;
-    };
-    return { box, dataDir, start };
-  }
-
-  test.for([1, 2, 4])('when %i workers are reloaded one by one', async (count, context) => {
-    const { dataDir, start } = site(context);
-    const nodes = await filled(count, start);
-    for (const [index, old] of [...nodes].entries()) {
-      nodes[index] = await start();
-      // The worst moment for the old one to go is when the new one has got its votes.
-      await statusBecomes(old, { underReplicated: 0 });
-      await old.close();
-      await nodes[index].store('rows').putMany(rows);
-    }
-    await expectOnly(nodes, dataDir);
-    await expectRows(nodes[0]);
-  });
+  test.for([2, 4])('when %i workers are reloaded one by one', reloadOneByOne);
 
   test('when one worker starts where four ran, and is killed while it takes their data over', async (context) => {
     const { box, dataDir, start } = site(context);

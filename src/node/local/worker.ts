@@ -37,7 +37,7 @@ export async function startLocalNode(
 
   const caretaker = new Caretaker(lifetime, folder, slot, (other, storage, signal) => {
     const own = { listen: onFreePort(settings.listen), mayFound: false, onWaiting: undefined, timeoutMs: undefined };
-    return startNode({ ...inSlot(folder, other, settings), ...own, signal }, { ...ports, storage });
+    return startNode({ ...inSlot(folder, other, settings), ...own, isStandIn: true, signal }, { ...ports, storage });
   });
   let isFounding = isWhole && !hasSiblings;
   const own = inSlot(folder, slot, settings);

@@ -1,7 +1,7 @@
 import type { Peer } from '../../core/ids.ts';
 import type { Clock } from '../../core/ports.ts';
 import { type LoanOffice, Loans } from './loans.ts';
-import { loanMs } from './terms.ts';
+import { loanMs } from './protocol.ts';
 
 /** The shard, as its leader has it during one term. */
 export interface LendingShard {

@@ -2,7 +2,7 @@ import { unanswered } from '../../core/errors.ts';
 import type { Tasks } from '../../core/tasks.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
 import type { LoanOffice } from './loans.ts';
-import { loanMs, recallMethod } from './terms.ts';
+import { loanMs, recallMethod } from './protocol.ts';
 
 /** Keeps a recall of long keys well inside a frame. */
 const keysPerRecall = 1024;
