@@ -69,7 +69,7 @@ class Model {
   }
 
   async clear(store, { prefix }) {
-    await store.clear({ prefix });
+    await store.clear(prefix === undefined ? {} : { prefix });
     for (const { key } of this.within(prefix)) this.entries.delete(key);
   }
 
@@ -269,4 +269,20 @@ describe('signals', () => {
     expect(warnings).toEqual([]);
     await expect.poll(() => getEventListeners(signal, 'abort')).toEqual([]);
   });
+});
+
+test('options that would be ignored are refused, so that no clear is wider and no read less fenced than was meant', async () => {
+  const [hashed, ordered] = [newStore(), client.ordered(`store-${++names}`)];
+  for (const store of [hashed, ordered]) {
+    await store.put('a', 1);
+    for (const options of [[], new Set(['b']), null, 'b', { prefx: 'b' }, { prefix: undefined }])
+      await fails(store.clear(options), 'INVALID_ARGUMENT');
+    await fails(store.get('a', { fense: 1 }), 'INVALID_ARGUMENT');
+    await fails(store.getEntry('a', { fense: 1 }), 'INVALID_ARGUMENT');
+    await fails(store.getMany(['a'], { fence: 1 }), 'INVALID_ARGUMENT');
+  }
+  await expect(ordered.clear({ lt: undefined })).rejects.toThrow('`lt` is undefined');
+  expect([await hashed.get('a'), await ordered.get('a')]).toEqual([1, 1]);
+  await ordered.clear({ gte: 'a', lt: undefined });
+  expect(await ordered.get('a')).toBeUndefined();
 });

@@ -6,9 +6,14 @@ import type { PutOptions } from './types.ts';
 const maxTtlMs = 1000 * 366 * 86_400_000;
 
 export function invalid(what: string, wanted: string, given: unknown): WeftnetError {
-  const shown =
-    typeof given === 'number' || given === undefined || given === null ? String(given) : `a ${typeof given}`;
-  return new WeftnetError('INVALID_ARGUMENT', `${what} must be ${wanted}, not ${shown}.`);
+  return new WeftnetError('INVALID_ARGUMENT', `${what} must be ${wanted}, not ${shown(given)}.`);
+}
+
+function shown(given: unknown): string {
+  if (typeof given === 'number' || given === undefined || given === null) return String(given);
+  if (typeof given !== 'object') return `a ${typeof given}`;
+  if (Symbol.asyncIterator in given) return 'an async iterable';
+  return Symbol.iterator in given ? 'a collection' : 'an object';
 }
 
 export function versionWanted(options: PutOptions | undefined): number | undefined {

@@ -1,5 +1,6 @@
 import type { Range } from '../shards/range.ts';
 import { partialFailure } from './bulk.ts';
+import { checkSomeLimitIsSet } from './option-names.ts';
 import { resultOf } from './outcomes.ts';
 import type { Table } from './table.ts';
 import type { RangeOptions } from './types.ts';
@@ -9,6 +10,7 @@ const batchKeys = 1024;
 
 /** Deletes what the ranges hold, side by side and a page to each log entry. */
 export async function clear(table: Table, options: RangeOptions | undefined): Promise<void> {
+  checkSomeLimitIsSet(options);
   const { ranges, prefix } = table.layout.select(options);
   const settings = { prefix, withValues: false, reverse: false, limit: batchKeys };
   let hasDeleted = false;

@@ -5,7 +5,6 @@ import type { WaitOptions } from '../core/wait-options.ts';
 import type { Range } from '../shards/range.ts';
 import { type PollAnswer, pollMethod, type RecordChange, unwatchMethod } from './protocol.ts';
 import type { Table } from './table.ts';
-import type { Stream } from './types.ts';
 
 /** A range that lies in one shard, and the version up to which its changes have been seen. */
 export interface Cursor extends Range {
@@ -14,6 +13,9 @@ export interface Cursor extends Range {
 
 /** Half of what one link carries, so that watches never crowd out other requests. */
 const maxCursors = 32_768;
+const maxAheadBytes = 32 * 2 ** 20;
+/** What a change takes in memory beyond its key and value. */
+const changeOverheadBytes = 200;
 
 /**
  * Follows the changes in some ranges of a table, with one waiting request to each shard. A shard is asked again only
@@ -23,7 +25,9 @@ export class Follower {
   private readonly ended = new AbortController();
   /** For requests that wait out any outage. */
   readonly untilClosed: WaitOptions = { signal: this.ended.signal, timeoutMs: Number.POSITIVE_INFINITY };
-  private readonly ready: { cursor: Cursor; shard: number; changes: RecordChange[] }[] = [];
+  /** A page has a cursor if its range waits for it to be taken. */
+  private readonly ready: { cursor?: Cursor; shard: number; changes: RecordChange[] }[] = [];
+  private aheadBytesLeft = 0;
   private readonly unlisten: (() => void)[];
   private failure: { error: unknown } | undefined;
   private wake: (() => void) | undefined;
@@ -46,6 +50,12 @@ export class Follower {
       failOn(runtime.tasks.signal),
       ...(signal ? [failOn(signal)] : []),
     ];
+    if (closing.aborted) this.close();
+  }
+
+  /** Until the first `next`, goes on asking without waiting for the consumer, for whom shards keep changes only briefly. */
+  readAhead(): void {
+    this.aheadBytesLeft = maxAheadBytes;
   }
 
   /** Resolves once every later change is sure to be seen. */
@@ -75,12 +85,13 @@ export class Follower {
 
   /** The next changes, in order for each key; nothing once it is closed. */
   async next(): Promise<RecordChange[] | undefined> {
+    this.aheadBytesLeft = 0;
     for (;;) {
       if (this.failure) throw this.failure.error;
       if (this.isClosed) return undefined;
       const page = this.ready.shift();
       if (page) {
-        this.poll(page.cursor, page.shard);
+        if (page.cursor) this.poll(page.cursor, page.shard);
         return page.changes;
       }
       await new Promise<void>((resolve) => {
@@ -136,7 +147,13 @@ export class Follower {
       if (end < cursor.end) this.add({ ...cursor, start: end });
       const next = { start: cursor.start, end, after: upTo };
       if (changes.length === 0) return void (this.joinLeft(next, shard, cursor.after) || this.poll(next, shard));
-      this.ready.push({ cursor: next, shard, changes });
+      const isAhead = this.aheadBytesLeft > 0;
+      this.ready.push({ cursor: isAhead ? undefined : next, shard, changes });
+      if (isAhead) {
+        for (const { place, value } of changes)
+          this.aheadBytesLeft -= place.length + (value?.length ?? 0) + changeOverheadBytes;
+        this.poll(next, shard);
+      }
       this.wake?.();
     };
     this.ask(cursor, cursor.after, this.untilClosed).then(
@@ -161,20 +178,4 @@ export class Follower {
     const { table, prefix, number: watcher } = this;
     return table.ask(pollMethod, { shard: 0, place: start, end, table: table.name, prefix, after, watcher }, options);
   }
-}
-
-/** An iterator whose `return` also ends a `next` that is waiting, which a generator's would queue behind. */
-export function streamOf<T>(follower: Follower, items: AsyncGenerator<T, undefined>): Stream<T> {
-  const close = async (): Promise<void> => {
-    follower.close();
-    await items.return(undefined);
-  };
-  const stream: Stream<T> = {
-    next: () => items.next(),
-    return: () => close().then(() => ({ done: true, value: undefined })),
-    close,
-    [Symbol.asyncIterator]: () => stream,
-    [Symbol.asyncDispose]: close,
-  };
-  return stream;
 }

@@ -3,7 +3,8 @@ import type { Outcome } from '../shards/machine.ts';
 import { absent, OutcomeCode } from './protocol.ts';
 
 export function fencedOut(fence: number): WeftnetError {
-  return new WeftnetError('CONFLICT', `The record has seen the higher fence ${fence}: its key has a newer owner.`);
+  const why = "the key has a newer owner, or the record was also given another key's fence";
+  return new WeftnetError('CONFLICT', `The record has seen the higher fence ${fence}: ${why}.`);
 }
 
 /** The number that a write gave, or the reason why it did nothing. */

@@ -40,12 +40,12 @@ export class RecordStore<T> implements api.Store<T> {
   }
 
   get(key: string, options?: api.ReadOptions): Promise<T | undefined> {
-    return this.gate(() => this.table.get(key, fenceIn(options), options, valueIn<T>));
+    return this.checked('get', options, () => this.table.get(key, fenceIn(options), options, valueIn<T>));
   }
 
   getEntry(key: string, options?: api.ReadOptions): Promise<api.Entry<T> | undefined> {
     const finish = (record?: Uint8Array): api.Entry<T> | undefined => record && entryOf<T>(key, record);
-    return this.gate(() => this.table.get(key, fenceIn(options), options, finish));
+    return this.checked('getEntry', options, () => this.table.get(key, fenceIn(options), options, finish));
   }
 
   delete(key: string, options?: api.DeleteOptions): Promise<boolean> {
@@ -116,7 +116,7 @@ export class RecordStore<T> implements api.Store<T> {
 
   getMany(keys: Iterable<string>, options?: WaitOptions): Promise<(T | undefined)[]> {
     const run = (key: string): Promise<T | undefined> => this.table.get(key, undefined, options, valueIn<T>);
-    return this.gate(() => {
+    return this.checked('getMany', options, () => {
       const all = listOf(keys, 'The keys');
       for (const key of all) keyBytes(key);
       return runBulk(all, { run });

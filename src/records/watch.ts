@@ -1,9 +1,10 @@
 import { WeftnetError } from '../core/errors.ts';
 import { timeoutOf } from '../core/wait-options.ts';
 import type { Range } from '../shards/range.ts';
-import { type Cursor, Follower, streamOf } from './follow.ts';
+import { type Cursor, Follower } from './follow.ts';
 import { noLimit } from './protocol.ts';
 import { entryOf } from './stored.ts';
+import { streamOf } from './stream.ts';
 import type { Table } from './table.ts';
 import type { Change, Stream, WatchOptions } from './types.ts';
 import { decodeValue } from './values.ts';
@@ -32,6 +33,7 @@ export async function watch<T>(table: Table, options: WatchOptions | undefined):
   timeoutOf(options);
   await table.prepare(options);
   const follower = new Follower(table, prefix, signal);
+  if (initial) follower.readAhead();
   const cursors = await follower.open(ranges, options);
   if (!table.hasKind) void checkKind(table, follower).catch((error) => follower.fail(error));
 

@@ -231,3 +231,28 @@ test('a watch whose feed lapses as the clocks jump says so at the next change', 
   await mesh.run(users.put('ada', 1));
   expect(await mesh.run(ending, 1000)).toBe('WATCH_GAP');
 });
+
+test('a watch whose existing entries take minutes to consume still gets every change after them', async () => {
+  const mesh = await simulate({ nodes: 1, seed: 1, tuning });
+  const store = mesh.node(0).store('rooms');
+  await mesh.run(store.put('a', 0));
+  const stream = await mesh.run(store.watch({ initial: true }));
+  expect((await mesh.run(stream.next())).value).toMatchObject({ key: 'a', value: 0 });
+  for (const minute of [1, 2, 3, 4]) {
+    await mesh.run(store.put('a', minute));
+    await mesh.runFor({ minutes: 1 });
+  }
+  const { seen } = gather(stream);
+  await mesh.run(store.put('a', 5));
+  await mesh.runFor(100);
+  expect(seen.map(({ value }) => value)).toEqual([1, 2, 3, 4, 5]);
+});
+
+test('a watch that begins just before its client closes ends quietly, and holds nothing up', async () => {
+  const mesh = await simulate({ nodes: 1, seed: 1, tuning });
+  const client = await mesh.client();
+  await mesh.run(client.store('other').put('a', 1));
+  const watching = client.store('other').watch();
+  await mesh.run(client.close(), 1000);
+  await mesh.run(gather(await watching).ended);
+});

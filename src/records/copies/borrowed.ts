@@ -1,7 +1,7 @@
 import { invariant } from '../../core/errors.ts';
 import type { Runtime } from '../../core/tasks.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
-import { loanMs, recallMethod, usableShare } from '../../shards/lending/terms.ts';
+import { loanMs, recallMethod, usableShare } from '../../shards/lending/protocol.ts';
 import type { Found, Lent } from './protocol.ts';
 
 /** It stays the same object for as long as it is renewed. */
