@@ -25,8 +25,8 @@ export interface FileContents {
 }
 
 export interface FileSystem {
-  /** For reading and writing. Makes an empty file if there is none. */
-  open(path: string): Promise<OpenFile>;
+  /** For reading and writing. Makes an empty file if there is none. It gets the permissions of one that it `replaces`. */
+  open(path: string, replaces?: string): Promise<OpenFile>;
   /** For reading only, from start to end. */
   contents(path: string): Promise<FileContents>;
   /** Whether there is nothing at the path, or a plain file, as opposed to a folder, a link or a device. */

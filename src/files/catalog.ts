@@ -31,7 +31,7 @@ export class Catalog {
   constructor(private readonly store: Store<StoredFile>) {}
 
   async read(id: string, options?: WaitOptions): Promise<FileRecord | undefined> {
-    const entry = await this.store.getEntry(id, options);
+    const entry = await this.store.getEntry(id, waitIn(options));
     return entry && recordOf(entry);
   }
 
@@ -41,7 +41,8 @@ export class Catalog {
   }
 
   async *list(options?: WaitOptions): AsyncGenerator<FileRecord> {
-    for await (const entry of this.store.scan(options)) if (entry.value.holders.length > 0) yield recordOf(entry);
+    for await (const entry of this.store.scan(waitIn(options)))
+      if (entry.value.holders.length > 0) yield recordOf(entry);
   }
 
   /**
@@ -59,10 +60,13 @@ export class Catalog {
 
   /** Resolves to false if the record has changed since it was read. */
   delete({ id, version }: FileRecord, options?: WaitOptions): Promise<boolean> {
-    return unlessConflict(
-      this.store.delete(id, { signal: options?.signal, timeoutMs: options?.timeoutMs, ifVersion: version }),
-    );
+    return unlessConflict(this.store.delete(id, { ...waitIn(options), ifVersion: version }));
   }
+}
+
+/** A store refuses the options that only files have. */
+function waitIn(options: WaitOptions | undefined): WaitOptions {
+  return { signal: options?.signal, timeoutMs: options?.timeoutMs };
 }
 
 function recordOf({ key, value, version }: Entry<StoredFile>): FileRecord {

@@ -14,7 +14,14 @@ import { inputOf } from './transfer/input.ts';
 import { checkTarget, save } from './transfer/save.ts';
 import { Seats } from './transfer/seats.ts';
 import { Transfer } from './transfer/transfer.ts';
-import type { AddFileOptions, FetchFileOptions, FileInfo, FileSource, ReadFileOptions } from './types.ts';
+import type {
+  AddFileOptions,
+  FetchFileOptions,
+  FileInfo,
+  FileSource,
+  GetFileOptions,
+  ReadFileOptions,
+} from './types.ts';
 
 /** The holders are chosen among this many nodes. */
 const maxCopies = 16;
@@ -52,11 +59,12 @@ export class FileClient {
   fetch(id: string, path: string, options?: FetchFileOptions): Promise<{ id: string; size: number }> {
     const { context, fileSystem } = this;
     return Transfer.run(context.runtime, options, async (transfer) => {
+      const through = throughIn(options);
       await this.moving.take(transfer);
       await checkTarget(fileSystem, path);
       const record = await this.require(id, transfer);
       const copy = await this.copies?.borrow(record, transfer);
-      const download = await Download.open(context, record, transfer, { copy, through: options?.through });
+      const download = await Download.open(context, record, transfer, { copy, through });
       await save(fileSystem, download, transfer, path, options?.onProgress);
       return { id, size: record.size };
     });
@@ -68,6 +76,7 @@ export class FileClient {
     if (!Number.isSafeInteger(start) || start < 0 || Math.floor(end) !== end || end < start) {
       throw new WeftnetError('INVALID_ARGUMENT', 'start and end must be whole numbers, with 0 <= start <= end.');
     }
+    const through = throughIn(options);
     const transfer = new Transfer(this.context.runtime, options, stop);
     try {
       await this.reading.take(transfer);
@@ -77,7 +86,7 @@ export class FileClient {
       // A glance at a large file is no reason to evict others for it.
       const isWorthKeeping = 2 * (after - start) >= record.size || this.copies?.get(id);
       const copy = isWorthKeeping ? await this.copies?.borrow(record, transfer) : undefined;
-      const download = await Download.open(this.context, record, transfer, { copy, through: options?.through });
+      const download = await Download.open(this.context, record, transfer, { copy, through });
       yield* transfer.inOrder(Math.floor(start / chunkBytes), chunkCount(after), async (index) => {
         const at = index * chunkBytes;
         // Others on this node may be given the same buffer, and the reader is free to change its own.
@@ -96,8 +105,7 @@ export class FileClient {
   }
 
   async *list(options?: WaitOptions): AsyncGenerator<FileInfo> {
-    const wait = { signal: options?.signal, timeoutMs: options?.timeoutMs };
-    for await (const record of this.context.catalog.list(wait)) yield infoOf(record);
+    for await (const record of this.context.catalog.list(options)) yield infoOf(record);
   }
 
   async remove(id: string, options?: WaitOptions): Promise<boolean> {
@@ -132,6 +140,14 @@ export class FileClient {
     if (!record) throw noSuchFile(id);
     return record;
   }
+}
+
+function throughIn(options: GetFileOptions | undefined): Peer | undefined {
+  const through = options?.through;
+  if (through === undefined) return undefined;
+  if (typeof through?.id === 'string' && typeof through.address === 'string')
+    return { id: through.id, address: through.address };
+  throw new WeftnetError('INVALID_ARGUMENT', 'through must be a member, with its id and address, as from members().');
 }
 
 function infoOf({ id, size, copies, holders }: FileRecord): FileInfo {

@@ -31,9 +31,13 @@ export function filesOf(load: () => FileClient | Promise<FileClient>, run: Run):
     });
   return {
     add(source, options) {
-      // A stream that fails before it is read would crash the process. Reading it later throws the same error.
-      if (source instanceof Readable) source.on('error', () => {});
-      return use((files) => files.add(source, options));
+      const added = use((files) => files.add(source, options));
+      if (source instanceof Readable) {
+        // A stream that fails before it is read would crash the process. Reading it later throws the same error.
+        source.on('error', () => {});
+        added.catch(() => source.destroy());
+      }
+      return added;
     },
     fetch: (id, path, options) => use((files) => files.fetch(id, path, options)),
     stat: (id, options) => use((files) => files.stat(id, options)),

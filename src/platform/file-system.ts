@@ -93,13 +93,19 @@ class RealFile implements OpenFile {
   }
 }
 
+async function openFile(path: string, replaces: string | undefined): Promise<OpenFile> {
+  const flags = constants.O_RDWR | constants.O_CREAT | (constants.O_NOFOLLOW ?? 0);
+  const replaced = replaces === undefined ? undefined : await lstat(replaces).catch(ifMissing);
+  // Its owner must be able to open it again after an interruption.
+  const mode = replaced && (replaced.mode & 0o777) | 0o600;
+  const handle = await open(path, flags, mode);
+  // The umask may have taken some away, or the file be an older one. Some file systems have no permissions to set.
+  if (mode) await handle.chmod(mode).catch(() => {});
+  return new RealFile(handle, path, (await handle.stat()).size);
+}
+
 export const realFileSystem: FileSystem = {
-  async open(path) {
-    const flags = constants.O_RDWR | constants.O_CREAT | (constants.O_NOFOLLOW ?? 0);
-    const opened = async (handle: FileHandle): Promise<OpenFile> =>
-      new RealFile(handle, path, (await handle.stat()).size);
-    return open(path, flags).then(opened).catch(failure('write', path));
-  },
+  open: (path, replaces) => openFile(path, replaces).catch(failure('write', path)),
 
   async contents(path) {
     const fail = failure('read', path);

@@ -128,3 +128,21 @@ test('two fetches to one path at once both leave the whole file there', async ()
   same(files.bytesAt('/twice'), bytes);
   expect([...files.files.keys()].filter((path) => path.startsWith('/twice'))).toEqual(['/twice']);
 });
+
+test('a through that is no member is refused, and the client goes on', async () => {
+  const { id } = await mesh.addFile(client, Buffer.from('through'));
+  for (const through of [{ address: mesh.node(0).address }, 'node', null]) {
+    expect(await failure(client.files.fetch(id, '/through', { through }))).toMatchObject({ code: 'INVALID_ARGUMENT' });
+    expect(await failure(client.files.read(id, { through }).toArray())).toMatchObject({ code: 'INVALID_ARGUMENT' });
+  }
+  expect(await mesh.run(client.files.stat(id))).toMatchObject({ size: 7 });
+});
+
+test('an add that fails closes its stream, also one that it never read or that has gone silent', async () => {
+  const [unread, silent] = [new Readable({ read() {} }), new Readable({ read() {} })];
+  await failure(client.files.add(unread, { copies: 0 }));
+  const giveUp = new AbortController();
+  mesh.world.clock.after(100, () => giveUp.abort());
+  await failure(client.files.add(silent, { signal: giveUp.signal }));
+  expect([unread.destroyed, silent.destroyed]).toEqual([true, true]);
+});

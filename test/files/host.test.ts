@@ -1,6 +1,9 @@
+import { chmodSync, readFileSync, statSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import * as messages from '../../src/files/messages.ts';
 import { runScript, scratchFolder } from '../ports/sides.ts';
+import { startNode } from '../support/in-process.ts';
 import { bytesOf, fileMesh, same } from './mesh.ts';
 
 test('closing in the middle of transfers ends them with CLOSED, and the process then exits by itself', async () => {
@@ -55,4 +58,21 @@ test('a node with many files at rest sends under 2 KB a second', async () => {
   const before = sent.bytes;
   await mesh.runFor({ seconds: 60 });
   expect((sent.bytes - before) / 60).toBeLessThan(2000);
+});
+
+test('a fetch keeps the permissions of the file that it replaces, and takes the longest name that a disk does', async () => {
+  const node = await startNode();
+  const { id } = await node.files.add(Buffer.from('new'));
+  const folder = scratchFolder();
+  for (const [name, mode] of [
+    ['key', 0o600],
+    ['tool', 0o775],
+    ['𝄞'.repeat(63), 0o640],
+  ]) {
+    const path = join(folder, name);
+    writeFileSync(path, 'old');
+    chmodSync(path, mode);
+    await node.files.fetch(id, path);
+    expect([readFileSync(path, 'utf8'), statSync(path).mode & 0o777]).toEqual(['new', mode]);
+  }
 });

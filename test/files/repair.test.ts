@@ -278,3 +278,16 @@ test('a full disk is passed over, and when all are full the error says so and no
   expect(files.bytesAt('/out')).toBeUndefined();
   expect((await mesh.run(client.status())).nodes).toBe(5);
 });
+
+test('a stream passes over a node that is nearly full, unless all are', async () => {
+  const mesh = await fileMesh({ nodes: 0 });
+  const small = await mesh.add({ fileQuotaBytes: 1000 });
+  async function* streamOf(bytes) {
+    yield bytes;
+  }
+  expect(await mesh.addFile(small, streamOf(Buffer.alloc(10)), { copies: 1 })).toMatchObject({ size: 10 });
+  await mesh.add();
+  await mesh.runFor({ seconds: 2 });
+  const { id } = await mesh.addFile(small, streamOf(bytesOf(1.5)), { copies: 1 });
+  expect(mesh.pinned(id)).toEqual([1]);
+});

@@ -1,6 +1,6 @@
 import { describe, expect, test, vi } from 'vitest';
 import { Borrowed } from '../../src/records/copies/borrowed.ts';
-import { loanMs } from '../../src/shards/lending/terms.ts';
+import { loanMs } from '../../src/shards/lending/protocol.ts';
 import { oneShard } from '../faults/one-shard.ts';
 
 /** One shard, and a client that holds a copy of `k`. */

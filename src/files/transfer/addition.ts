@@ -3,6 +3,7 @@ import type { Peer } from '../../core/ids.ts';
 import { echo } from '../../peers/peers.ts';
 import { askMember } from '../../peers/verdict.ts';
 import type { FileContext } from '../context.ts';
+import { chunkBytes } from '../manifest.ts';
 import { secure } from '../messages.ts';
 import type { OnFileProgress } from '../types.ts';
 import type { Input } from './input.ts';
@@ -56,11 +57,13 @@ export class Addition {
     const untried: Peer[] = [];
     const tried = new Set<string>();
     let isFull = false;
+    // A stream cannot be read again, so it goes to a node that is nearly full only if all are.
+    let leastBytes = input.size ?? chunkBytes;
     for (;;) {
       transfer.check(since, 'no node takes the file. Check the seeds and the network.');
       const node = untried.shift() ?? (await this.anyMember());
       if (!node) continue;
-      const upload = new Upload(context, transfer, node);
+      const upload = new Upload(context, transfer, node, leastBytes);
       const outcome = await upload
         .run(input, this.copies, (bytes) => this.sent(bytes))
         .finally(() => {
@@ -73,7 +76,8 @@ export class Addition {
       for (const { id } of fresh) tried.add(id);
       untried.push(...fresh);
       const isSpent = upload.isSending && input.size === undefined;
-      if (isFull && (isSpent || untried.length === 0)) {
+      if (isFull && !isSpent && untried.length === 0 && leastBytes > (input.size ?? 0)) leastBytes = 0;
+      else if (isFull && (isSpent || untried.length === 0)) {
         const who = isSpent ? `${node.address} has no` : 'No node has';
         throw new WeftnetError('STORAGE', `${who} room for the file. ${freeSpace}`);
       }

@@ -5,6 +5,9 @@ import type { OnFileProgress } from '../types.ts';
 import type { Download } from './download.ts';
 import type { Transfer } from './transfer.ts';
 
+/** What a name has past 58 characters, which leaves room for a suffix in 255 bytes. */
+const nameTail = /(?<=[^/\\]{58})[^/\\]+$/u;
+
 export async function checkTarget(fileSystem: FileSystem, path: string): Promise<void> {
   const isPath = typeof path === 'string' && /[^/\\]$/.test(path);
   if (isPath && (await fileSystem.isReplaceable(path))) return;
@@ -24,11 +27,11 @@ export async function save(
   onProgress: OnFileProgress | undefined,
 ): Promise<void> {
   const { id, size } = download.manifest;
-  const partialPath = `${path}.${id.slice(0, 12)}.partial`;
+  const partialPath = `${path.replace(nameTail, '')}.${id.slice(0, 12)}.partial`;
   let reported = 0;
   onProgress?.(0, size);
   for (let isInPlace = false; !isInPlace; ) {
-    const file = await fileSystem.open(partialPath);
+    const file = await fileSystem.open(partialPath, path);
     try {
       if (file.size > size) {
         await fileSystem.remove(partialPath);

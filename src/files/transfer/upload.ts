@@ -25,6 +25,8 @@ export class Upload {
     private readonly context: FileContext,
     private readonly transfer: Transfer,
     private readonly node: Peer,
+    /** The room that the node must have before the input is touched. */
+    private readonly leastBytes: number,
   ) {
     this.name = context.runtime.random.hex(32);
   }
@@ -32,7 +34,7 @@ export class Upload {
   async run(input: Input, copies: number, onSent: (bytes: number) => void): Promise<Stored | messages.Refusal> {
     const { rpc, runtime } = this.context;
     const { name: upload, node } = this;
-    const reservation = { upload, size: input.size ?? 0 };
+    const reservation = { upload, size: this.leastBytes };
     // The caller's stream may pause for longer than the node would wait.
     const keepOpen = (): unknown => {
       timer = runtime.tasks.after(keepOpenEveryMs, keepOpen);
