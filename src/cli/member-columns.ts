@@ -11,12 +11,11 @@ export const memberColumns = {
 
 /** For standard error, so that a script can still cut the table into fields. */
 export function legendFor(members: readonly Member[]): string {
-  const states: string[] = members.map(({ state }) => state);
   return [
     '',
     'A node serves copies of popular keys in a RANGE of the key space (1 is all of it) around its PEAK.',
     'A LOAD of 1 is all that it can do.',
-    ...(states.includes('stand-in')
+    ...(members.some(({ state }) => state === 'stand-in')
       ? ["A stand-in is a dead local worker's subfolder, which another worker runs for now. The two stop together."]
       : []),
   ].join('\n');

@@ -82,6 +82,11 @@ export function Members({ overview: { self, status }, focus, onFocus }: { overvi
           ))}
         </tbody>
       </table>
+      {members.some(({ state }) => state === 'stand-in') && (
+        <p class="quiet">
+          A stand-in is a dead local worker's subfolder, which another worker runs for now. The two stop together.
+        </p>
+      )}
     </section>
   );
 }
