@@ -1,3 +1,5 @@
+import { codeOf } from '../platform/system-error.ts';
+
 /** Whoever read standard output has gone, as `head` does. The command ends quietly. */
 export class ClosedPipe extends Error {}
 
@@ -16,7 +18,7 @@ export function writeRaw(data: string | Uint8Array): Promise<void> {
   return new Promise((resolve, reject) => {
     process.stdout.write(data, (error) => {
       if (!error) resolve();
-      else reject((error as NodeJS.ErrnoException).code === 'EPIPE' ? new ClosedPipe() : error);
+      else reject(codeOf(error) === 'EPIPE' ? new ClosedPipe() : error);
     });
   });
 }

@@ -1,6 +1,7 @@
 import { Option } from 'commander';
 import { limits } from '../core/limits.ts';
 import type { LongNumbers } from '../node/json-form.ts';
+import { codeOf } from '../platform/system-error.ts';
 import { badInput } from './exit.ts';
 
 /** How the user's input is to be read. */
@@ -30,7 +31,7 @@ export async function* decode(
     for await (const chunk of bytes) yield decoder.decode(chunk, { stream: true });
     yield decoder.decode();
   } catch (error) {
-    const { code } = error as NodeJS.ErrnoException;
+    const code = codeOf(error);
     const examples = 'such as --encoding windows-1252 or --encoding utf-16le';
     if (code === 'ERR_ENCODING_NOT_SUPPORTED')
       throw badInput(`"${encoding}" is not a known encoding. Name one ${examples}.`);

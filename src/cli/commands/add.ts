@@ -22,7 +22,7 @@ export const command: Command = meshCommand('add', 'Store a file of any size, an
       const source = path === '-' ? process.stdin : path;
       const added = await withTransferProgress('Adding', (onProgress) =>
         files.add(source, { ...wait, copies: flags.copies, onProgress }),
-      ).finally(() => typeof source === 'string' || source.destroy());
+      );
       await printResult(flags, added, added.id);
       if (!flags.json) note(`Added ${transferredText(added.size, startMs)}.`);
     });
