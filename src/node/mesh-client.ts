@@ -75,10 +75,7 @@ export class MeshClient implements WeftnetClient {
       gateway((member) => rpc.call(member, findMethod, place));
     this.router = Router.create(this.runtime, rpc, askDirectory);
     this.finder = new BucketFinder(this.router, askDirectory);
-    const hold: Access['hold'] = (call) => {
-      this.asking++;
-      return call.finally(() => this.asking--);
-    };
+    const hold: Access['hold'] = (call) => this.hold(call);
     const contacts = overlay?.contacts ?? new Contacts(this.runtime.clock);
     const referred = new Referred(this.runtime, rpc, contacts, (best) => overlay?.tables.consider(best));
     this.hotReads = new HotReads(this.runtime, new Borrowed(this.runtime, rpc), referred, hold);
@@ -185,16 +182,14 @@ export class MeshClient implements WeftnetClient {
     }
   };
 
-  /** Runs a call that `close` waits for. */
+  /** Has `close` wait for a call. */
+  private hold<T>(call: Promise<T>): Promise<T> {
+    this.asking++;
+    return call.finally(() => this.asking--);
+  }
+
   private running<T>(call: () => Promise<T>): Promise<T> {
-    return this.gate(async () => {
-      this.asking++;
-      try {
-        return await call();
-      } finally {
-        this.asking--;
-      }
-    });
+    return this.gate(() => this.hold(call()));
   }
 
   /** Repeats a question until a member answers it. */

@@ -6,7 +6,7 @@ import type { Rpc } from '../rpc/rpc.ts';
 import { echo } from './peers.ts';
 
 /** `unsure` is a peer that is busy or slow, or this node having stalled. */
-export type Reply<Answer> = { kind: 'answer'; answer: Answer; from: Peer } | { kind: 'dead' } | { kind: 'unsure' };
+export type Verdict<Answer> = { kind: 'answer'; answer: Answer; from: Peer } | { kind: 'dead' } | { kind: 'unsure' };
 
 /** Longer than `Rpc` takes to give up on a link, on two addresses, or on its relays. */
 const verdictWithinMs = 8000;
@@ -25,7 +25,7 @@ export async function askMember<Body, Answer>(
   method: Method<Body, Answer>,
   body: Body,
   timeoutMs = verdictWithinMs,
-): Promise<Reply<Answer>> {
+): Promise<Verdict<Answer>> {
   const sentAt = clock.now();
   for (let attempt = 1; ; attempt++) {
     try {

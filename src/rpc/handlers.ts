@@ -8,7 +8,7 @@ import type { Method, Notice } from './messages.ts';
 /** `link` is missing when a node calls itself. */
 export type Handler<Body, Answer> = (body: Body, from: Identity, link?: Link) => Answer | Promise<Answer>;
 
-export interface Route {
+export interface Handling {
   readonly message: Notice<unknown> | Method<unknown, unknown>;
   readonly handler: Handler<unknown, unknown>;
 }
@@ -19,7 +19,7 @@ export const stoppedEarly = (): WeftnetError =>
 
 /** What a node does with each kind of message. */
 export class Handlers {
-  private readonly routes: (Route | undefined)[] = [];
+  private readonly routes: (Handling | undefined)[] = [];
   private readonly tasks: Tasks;
   private readonly backlog: Backlog;
 
@@ -37,7 +37,7 @@ export class Handlers {
     this.routes[message.id] = {
       message,
       handler: message.mayWait ? this.inTurn(message, handler, backlog) : handler,
-    } as Route;
+    } as Handling;
   }
 
   private inTurn<Body, Answer>(
@@ -55,7 +55,7 @@ export class Handlers {
     };
   }
 
-  find(id: number): Route | undefined {
+  find(id: number): Handling | undefined {
     return this.tasks.stopped ? undefined : this.routes[id];
   }
 

@@ -23,7 +23,8 @@ import { trimLogs } from './raft/retention.ts';
 import { equalRanges, overlap, type Range } from './range.ts';
 import { Replica, type ReplicaHome } from './replica.ts';
 import { foundingState, ShardState, type StoredState } from './shard-state.ts';
-import { SnapshotReceiver, SnapshotSender } from './snapshots.ts';
+import { SnapshotReceiver } from './snapshots/receiver.ts';
+import { SnapshotSender } from './snapshots/sender.ts';
 import { storedReplica } from './stored-replica.ts';
 import type { Tuning } from './tuning.ts';
 

@@ -44,6 +44,11 @@ export interface Leader {
   isWrittenOften(key: string): boolean;
 }
 
+/** The time as a leader has it, which is never behind its log. */
+export function timeAt(shard: ShardView, leader: Leader): number {
+  return Math.max(leader.clockTime, shard.time);
+}
+
 /** Gives one shard's writes their meaning. Every replica runs it, so its outcomes may depend on the log alone. */
 export interface Machine {
   apply(shard: ShardData, place: string, command: Uint8Array): Outcome;

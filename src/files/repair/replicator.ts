@@ -2,7 +2,7 @@ import { unanswered } from '../../core/errors.ts';
 import type { Peer } from '../../core/ids.ts';
 import type { Peers } from '../../peers/peers.ts';
 import { leaseMs } from '../../peers/support.ts';
-import { askMember, type Reply } from '../../peers/verdict.ts';
+import { askMember, type Verdict } from '../../peers/verdict.ts';
 import type { FileRecord } from '../catalog.ts';
 import type { FileContext } from '../context.ts';
 import { type Holding, holding, pin, review, type Standing } from '../messages.ts';
@@ -19,7 +19,7 @@ export interface Progress {
 
 interface Report {
   readonly peer: Peer;
-  readonly kind: Reply<Holding>['kind'];
+  readonly kind: Verdict<Holding>['kind'];
   readonly holding?: Holding;
 }
 

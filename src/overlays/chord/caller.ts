@@ -1,6 +1,6 @@
 import type { Peer } from '../../core/ids.ts';
 import type { Clock } from '../../core/ports.ts';
-import { askMember, type Reply } from '../../peers/verdict.ts';
+import { askMember, type Verdict } from '../../peers/verdict.ts';
 import type { Method } from '../../rpc/messages.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
 import { ping } from './messages.ts';
@@ -17,7 +17,7 @@ export interface Witness {
 
 /** Calls other members, and reports what each call proves. */
 export class Caller {
-  private readonly pings = new Map<string, { sentAt: number; reply: Promise<Reply<undefined>> }>();
+  private readonly pings = new Map<string, { sentAt: number; reply: Promise<Verdict<undefined>> }>();
   private rollCalledAt = Number.NEGATIVE_INFINITY;
 
   constructor(
@@ -31,7 +31,7 @@ export class Caller {
     method: Method<Body, Answer>,
     body: Body,
     timeoutMs?: number,
-  ): Promise<Reply<Answer>> {
+  ): Promise<Verdict<Answer>> {
     const reply = await askMember(this.clock, this.rpc, peer, method, body, timeoutMs);
     if (reply.kind === 'answer') this.witness.alive(peer);
     else if (reply.kind === 'dead') this.witness.dead(peer);
@@ -39,7 +39,7 @@ export class Caller {
   }
 
   /** Callers share one that is under way. */
-  ping(peer: Peer): Promise<Reply<undefined>> {
+  ping(peer: Peer): Promise<Verdict<undefined>> {
     const earlier = this.pings.get(peer.id);
     if (earlier) return earlier.reply;
     const reply = this.ask(peer, ping, undefined).finally(() => this.pings.delete(peer.id));

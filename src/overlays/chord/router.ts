@@ -1,6 +1,6 @@
 import { distance, onArc, type Peer, positionOf } from '../../core/ids.ts';
 import type { Runtime } from '../../core/tasks.ts';
-import type { Reply } from '../../peers/verdict.ts';
+import type { Verdict } from '../../peers/verdict.ts';
 import type { Caller } from './caller.ts';
 import { findSuccessor, type Outcome, type Query } from './messages.ts';
 import type { RingTable } from './table.ts';
@@ -110,7 +110,7 @@ export class Router {
     return closest;
   }
 
-  private forward(next: Peer, query: Query, arrived: boolean, deadline: number): Promise<Reply<Outcome>> {
+  private forward(next: Peer, query: Query, arrived: boolean, deadline: number): Promise<Verdict<Outcome>> {
     const budgetMs = Math.max(0, Math.floor(deadline - this.runtime.clock.now()));
     const onward = { ...query, hops: query.hops + 1, arrived, budgetMs, path: query.path?.concat(this.table.self) };
     return this.caller.ask(next, findSuccessor, onward, budgetMs);

@@ -2,7 +2,7 @@ import QuickLRU from 'quick-lru';
 import type { Peer } from '../../core/ids.ts';
 import type { Runtime } from '../../core/tasks.ts';
 import type { Peers } from '../../peers/peers.ts';
-import { askMember, type Reply } from '../../peers/verdict.ts';
+import { askMember, type Verdict } from '../../peers/verdict.ts';
 import type { Method } from '../../rpc/messages.ts';
 import type { Rpc } from '../../rpc/rpc.ts';
 import { type Greeting, greet } from './messages.ts';
@@ -43,7 +43,7 @@ export class Neighbourhood {
     private readonly map: NeighbourMap,
   ) {}
 
-  async ask<Body, Answer>(peer: Peer, method: Method<Body, Answer>, body: Body): Promise<Reply<Answer>> {
+  async ask<Body, Answer>(peer: Peer, method: Method<Body, Answer>, body: Body): Promise<Verdict<Answer>> {
     const reply = await askMember(this.runtime.clock, this.rpc, peer, method, body);
     if (reply.kind === 'dead') this.lose(peer);
     return reply;

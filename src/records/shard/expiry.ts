@@ -1,7 +1,7 @@
 import { encode } from '../../core/codec.ts';
 import type { Tasks } from '../../core/tasks.ts';
 import type { Page } from '../../shards/disk/volume.ts';
-import type { Leader, ShardView } from '../../shards/machine.ts';
+import { type Leader, type ShardView, timeAt } from '../../shards/machine.ts';
 import { contains, hashedSpace } from '../../shards/range.ts';
 import { command } from '../protocol.ts';
 import { expiriesEnd, expiriesFrom, readExpiryRow } from '../tables.ts';
@@ -20,7 +20,7 @@ export class Expiry {
 
   check(shard: ShardView, leader: Leader): void {
     const { dueAt } = memoryOf(shard);
-    if (dueAt === Number.POSITIVE_INFINITY || dueAt > Math.max(leader.clockTime, shard.time)) return;
+    if (dueAt === Number.POSITIVE_INFINITY || dueAt > timeAt(shard, leader)) return;
     if (this.sweeping.has(shard) || this.sweeping.size >= maxSweeping) return;
     this.sweeping.add(shard);
     this.tasks.spawn(() => this.sweep(shard, leader).finally(() => this.sweeping.delete(shard)));
@@ -33,7 +33,7 @@ export class Expiry {
       for (let from: string | undefined = expiriesFrom(memory.dueAt); from !== undefined; ) {
         const { entries, next }: Page = await (memory.calendar?.firstPage(leader.clockTime, batchRows) ??
           shard.read({ gte: from, lt: expiriesEnd }, batchRows));
-        const now = Math.max(leader.clockTime, shard.time);
+        const now = timeAt(shard, leader);
         const rows = entries.map(([row]) => ({ row, ...readExpiryRow(row) }));
         // The other half of a split may share the volume.
         const due = rows.filter(({ expiresAt, place }) => expiresAt <= now && contains(shard, place));

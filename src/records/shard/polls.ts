@@ -3,7 +3,7 @@ import { WeftnetError } from '../../core/errors.ts';
 import { positionDigits } from '../../core/ids.ts';
 import { limits } from '../../core/limits.ts';
 import type { Tasks } from '../../core/tasks.ts';
-import type { Leader, ShardView } from '../../shards/machine.ts';
+import { type Leader, type ShardView, timeAt } from '../../shards/machine.ts';
 import { earlier, hashedSpace } from '../../shards/range.ts';
 import { command, type PollAnswer, type PollRequest, type RecordChange } from '../protocol.ts';
 import { type Feed, feedLeaseMs, sizeOf } from './feed.ts';
@@ -35,7 +35,7 @@ export class Polls {
   private async answer(shard: ShardView, request: PollRequest, leader: Leader): Promise<Omit<PollAnswer, 'shard'>> {
     const { table, place, prefix } = request;
     const { feeds } = memoryOf(shard);
-    if ((feeds.get(table)?.until ?? 0) < Math.max(leader.clockTime, shard.time) + feedLeaseMs / 2) {
+    if ((feeds.get(table)?.until ?? 0) < timeAt(shard, leader) + feedLeaseMs / 2) {
       await leader.submit(place, encode(command, { kind: 'watch', table }));
     }
     const feed = feeds.get(table);

@@ -2,7 +2,7 @@ import { decode, encode } from '../../core/codec.ts';
 import { type Peer, positionDigits } from '../../core/ids.ts';
 import type { StoredEntry } from '../../core/ports.ts';
 import { keyOf } from '../../shards/disk/volume.ts';
-import type { Leader, ShardView } from '../../shards/machine.ts';
+import { type Leader, type ShardView, timeAt } from '../../shards/machine.ts';
 import { earlier, later } from '../../shards/range.ts';
 import type { Addressed } from '../../shards/routing/protocol.ts';
 import type { Lent } from '../copies/protocol.ts';
@@ -62,8 +62,7 @@ export async function scan(shard: ShardView, request: ScanRequest, leader: Leade
       ...claimed.filter((key) => key >= range.gte && key < next && matches(key)),
     ]);
     found = [...keys].sort().map((key) => [key, noValue]);
-  } else if (memoryOf(shard).dueAt <= Math.max(leader.clockTime, shard.time))
-    found = await withoutExpired(shard, found, place, leader);
+  } else if (memoryOf(shard).dueAt <= timeAt(shard, leader)) found = await withoutExpired(shard, found, place, leader);
   const records = found.map(([key, record]) => ({ place: key.slice(placeAt), record }));
   return { records: encode(pageRecords, records), next: next.slice(placeAt) };
 }
@@ -74,7 +73,7 @@ export function claimOf(
   leader: Leader,
 ): ClaimState | undefined {
   const claim = memoryOf(shard).claims.get(keyOf(table, place));
-  return claim && claim.until > Math.max(leader.clockTime, shard.time) ? claim : undefined;
+  return claim && claim.until > timeAt(shard, leader) ? claim : undefined;
 }
 
 async function withoutExpired(

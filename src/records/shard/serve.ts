@@ -5,15 +5,10 @@ import type { Crowds } from '../copies/crowds.ts';
 import { borrowMethod } from '../copies/protocol.ts';
 import { claimMethod, getMethod, pollMethod, scanMethod, unwatchMethod } from '../protocol.ts';
 import { Expiry } from './expiry.ts';
-import type { Feed } from './feed.ts';
-import { memoryOf } from './machine.ts';
+import { trimFeeds } from './feed-memory.ts';
 import { Pages } from './pages.ts';
 import { Polls } from './polls.ts';
 import { borrow, claimOf, get } from './reads.ts';
-
-/** Changes stay in a feed for one to two of these, unless all feeds together outgrow their memory. */
-const feedAgeMs = 60_000;
-const maxFeedBytes = 64 * 2 ** 20;
 
 /** A node's side of the stores: reads, watches and expiry for the shards that it holds. */
 export function serveRecords(
@@ -38,28 +33,8 @@ export function serveRecords(
   }));
   host.rpc.handle(unwatchMethod, (watcher) => void polls.release(watcher));
   host.onReshaped((replica) => polls.release(replica));
-
-  const allFeeds = (): Feed[] =>
-    [...host.held].flatMap(({ state }) => (state ? [...memoryOf(state).feeds.values()] : []));
-  tasks.every(feedAgeMs, () => {
-    for (const feed of allFeeds()) feed.age();
-  });
   host.onTick(() => {
-    let feedBytes = 0;
-    for (const replica of host.held) {
-      const { state, raft } = replica;
-      if (!state) continue;
-      if (raft.leadership) expiry.check(state, replica);
-      const { feeds } = memoryOf(state);
-      if (feeds.size > 0) for (const { bytes } of feeds.values()) feedBytes += bytes;
-    }
-    if (feedBytes <= maxFeedBytes) return;
-    const feeds = allFeeds().filter(({ bytes }) => bytes > 0);
-    for (const feed of feeds)
-      while (feed.bytes > maxFeedBytes / feeds.length && feedBytes > maxFeedBytes) {
-        feedBytes -= feed.bytes;
-        feed.halve();
-        feedBytes += feed.bytes;
-      }
+    for (const replica of host.held) if (replica.state && replica.raft.leadership) expiry.check(replica.state, replica);
   });
+  trimFeeds(tasks, host);
 }
