@@ -15,10 +15,6 @@ const exitCodeByError: Partial<Record<ErrorCode, number>> = {
 
 export { badInput };
 
-export function noSuchRecord(name: string, key: string): WeftnetError {
-  return new WeftnetError('NOT_FOUND', `"${name}" has no record with the key "${key}".`);
-}
-
 /** A node that stops by itself has failed, whatever code its cause carries. */
 export function nodeFailure(cause: Error): Error {
   return cause instanceof WeftnetError ? new WeftnetError('CLOSED', `The node stopped: ${cause.message}`) : cause;

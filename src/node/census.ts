@@ -116,12 +116,14 @@ function summarize(meshId: string, reports: Reports, served: Map<number, Replica
     underReplicated,
     underReplicatedFiles,
   };
-  const survivesCrash = fragile === 0;
+  // A stand-in shares its process with another node.
+  const hasStandIn = answers.some(({ load }) => load.state === 'stand-in');
+  const survivesCrash = fragile === 0 && !hasStandIn;
   return {
     meshId,
     ...counts,
     survivesCrash,
-    summary: sentence(counts, survivesCrash),
+    summary: sentence(counts, survivesCrash, hasStandIn),
     members: membersIn(reports, shards),
   };
 }
@@ -163,9 +165,11 @@ function membersIn(reports: Reports, shards: Descriptor[]): MemberStatus[] {
 function sentence(
   counts: Pick<MeshStatus, 'nodes' | 'shards' | 'unavailable' | 'underReplicated' | 'underReplicatedFiles'>,
   isSafe: boolean,
+  hasStandIn: boolean,
 ): string {
   const { nodes, shards, unavailable, underReplicated } = counts;
   if (unavailable > 0) return `${unavailable} of ${shards} shards cannot serve. Bring back the nodes that are away.`;
+  if (hasStandIn) return 'Serving, but a worker has gone, and another stands in for it. Stop no other yet.';
   if (nodes < 3)
     return `Serving, but ${nodes === 1 ? 'one node survives' : 'two nodes survive'} no crash. Run three or more.`;
   if (underReplicated > 0 || !isSafe)

@@ -32,12 +32,14 @@ export function filesOf(load: () => FileClient | Promise<FileClient>, run: Run):
   return {
     add(source, options) {
       const added = use((files) => files.add(source, options));
-      if (source instanceof Readable) {
-        // A stream that fails before it is read would crash the process. Reading it later throws the same error.
-        source.on('error', () => {});
-        added.catch(() => source.destroy());
-      }
-      return added;
+      if (!(source instanceof Readable)) return added;
+      // A stream that fails before it is read would crash the process. Reading it later throws the same error.
+      source.on('error', () => {});
+      return added.catch((error: unknown) => {
+        // Destroying a server's request would take the socket that its answer needs.
+        if (!('method' in source && source.method)) source.destroy();
+        throw error;
+      });
     },
     fetch: (id, path, options) => use((files) => files.fetch(id, path, options)),
     stat: (id, options) => use((files) => files.stat(id, options)),

@@ -96,8 +96,8 @@ export class MeshNode extends MeshClient implements WeftnetNode {
       if (!this.isDurable) {
         // If a node has just died, shards that left both behind would have no majority, so it waits that one out.
         const patience = { timeoutMs: this.shards.host.tuning.replaceAfterMs + failoverMs };
-        await this.fileParts.host.leave(patience).catch(unanswered);
-        await this.shards.drain(patience).catch(unanswered);
+        const leaving = [this.shards.drain(patience), this.fileParts.host.leave(patience)];
+        await Promise.all(leaving.map((part) => part.catch(unanswered)));
       }
       await this.shards.handOver();
     });

@@ -34,6 +34,11 @@ function failure(verb: string, path: string): (cause: unknown) => never {
   };
 }
 
+/** Some file systems have no permissions to set. */
+async function setMode(handle: FileHandle, mode: number | undefined): Promise<void> {
+  if (mode !== undefined) await handle.chmod(mode).catch(() => {});
+}
+
 class RealFile implements OpenFile {
   private unflushedBytes = 0;
   /** Stays rejected: the system reports a lost write only once. */
@@ -43,6 +48,8 @@ class RealFile implements OpenFile {
     private readonly handle: FileHandle,
     private path: string,
     readonly size: number,
+    /** Of the file that it will replace. */
+    private readonly finalMode: number | undefined,
   ) {}
 
   async read(position: number, length: number, room?: Buffer): Promise<Uint8Array> {
@@ -81,6 +88,7 @@ class RealFile implements OpenFile {
       if (own.ino !== named?.ino) return false;
       if (!(await rename(this.path, path).then(() => true, ifMissing))) return false;
       this.path = path;
+      await setMode(this.handle, this.finalMode);
       await syncFolder(dirname(path));
       return true;
     };
@@ -96,12 +104,12 @@ class RealFile implements OpenFile {
 async function openFile(path: string, replaces: string | undefined): Promise<OpenFile> {
   const flags = constants.O_RDWR | constants.O_CREAT | (constants.O_NOFOLLOW ?? 0);
   const replaced = replaces === undefined ? undefined : await lstat(replaces).catch(ifMissing);
-  // Its owner must be able to open it again after an interruption.
-  const mode = replaced && (replaced.mode & 0o777) | 0o600;
+  const finalMode = replaced && replaced.mode & 0o777;
+  // Until it is whole, its owner must be able to open it again.
+  const mode = finalMode === undefined ? undefined : finalMode | 0o600;
   const handle = await open(path, flags, mode);
-  // The umask may have taken some away, or the file be an older one. Some file systems have no permissions to set.
-  if (mode) await handle.chmod(mode).catch(() => {});
-  return new RealFile(handle, path, (await handle.stat()).size);
+  await setMode(handle, mode);
+  return new RealFile(handle, path, (await handle.stat()).size, finalMode);
 }
 
 export const realFileSystem: FileSystem = {

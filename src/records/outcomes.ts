@@ -7,6 +7,10 @@ export function fencedOut(fence: number): WeftnetError {
   return new WeftnetError('CONFLICT', `The record has seen the higher fence ${fence}: ${why}.`);
 }
 
+export function noSuchRecord(name: string, key: string): WeftnetError {
+  return new WeftnetError('NOT_FOUND', `"${name}" has no record with the key "${key}".`);
+}
+
 /** The number that a write gave, or the reason why it did nothing. */
 export function resultOf({ code, value }: Outcome): number {
   if (code === OutcomeCode.done) return value;

@@ -65,7 +65,7 @@ test('a fetch keeps the permissions of the file that it replaces, and takes the 
   const { id } = await node.files.add(Buffer.from('new'));
   const folder = scratchFolder();
   for (const [name, mode] of [
-    ['key', 0o600],
+    ['key', 0o400],
     ['tool', 0o775],
     ['𝄞'.repeat(63), 0o640],
   ]) {

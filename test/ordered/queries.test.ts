@@ -50,7 +50,8 @@ test('every query agrees with a sorted array, while tiny buckets split and retir
     await mesh.run(items.putMany(added.map((key) => [key, key])));
     for (const key of added) model.add(key);
     if (cleared && round % 5 === 4) {
-      await mesh.run(items.clear(cleared));
+      const limits = Object.entries(cleared).filter(([, limit]) => limit !== undefined);
+      await mesh.run(items.clear(Object.fromEntries(limits)));
       for (const key of select(model, cleared)) model.delete(key);
     }
     await mesh.runFor(pauseMs);

@@ -138,7 +138,8 @@ test('a stand-in passes on the keys that it wins, since it runs no jobs, and sho
       worker.own(`job-${key}`, ({ key, node }) => started.push([key, node === worker]));
   await mesh.runFor(1000);
   expect(new Set(started.map(String))).toEqual(new Set(Array.from({ length: 20 }, (_, key) => `job-${key},true`)));
-  const { members, underReplicated } = await mesh.run(nodes[0].status());
+  const { members, underReplicated, survivesCrash } = await mesh.run(nodes[0].status());
+  expect(survivesCrash).toBe(false);
   expect([members.find(({ id }) => id === nodes[2].id), underReplicated]).toMatchObject([
     { state: 'stand-in', leads: 0 },
     0,

@@ -17,3 +17,15 @@ test('a cold client with a thousand calls asks the directory fewer questions tha
   expect(questions).toBeGreaterThan(0);
   expect(questions).toBeLessThan((await mesh.run(client.status())).shards);
 });
+
+test('a crowd whose place cannot be looked up holds up no caller for another', async () => {
+  const mesh = await simulate({ nodes: 3, seed: 1 });
+  await mesh.runFor({ seconds: 3 });
+  const client = await mesh.client();
+  const call = client.rpc.call.bind(client.rpc);
+  client.rpc.call = (to, method, place, ...rest) =>
+    method === findMethod && place.endsWith('lost') ? new Promise(() => {}) : call(to, method, place, ...rest);
+  for (let left = 1000; left > 0; left--) client.lookup('lost').catch(() => {});
+  await mesh.runFor(100);
+  expect(await mesh.run(client.lookup('sound', { timeoutMs: 1500 }))).toHaveProperty('owner');
+});

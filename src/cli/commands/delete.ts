@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { noSuchRecord } from '../exit.ts';
+import { noSuchRecord } from '../../records/outcomes.ts';
 import { type MeshFlags, meshCommand, wholeNumber } from '../flags.ts';
 import { printResult } from '../output.ts';
 import { withStore } from '../stores.ts';

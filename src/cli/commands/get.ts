@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { toJson } from '../../node/json-form.ts';
-import { noSuchRecord } from '../exit.ts';
+import { noSuchRecord } from '../../records/outcomes.ts';
 import { type MeshFlags, meshCommand } from '../flags.ts';
 import { print, write, writeRaw } from '../output.ts';
 import { withStore } from '../stores.ts';

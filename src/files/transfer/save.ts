@@ -1,12 +1,13 @@
 import { WeftnetError } from '../../core/errors.ts';
 import type { FileSystem, OpenFile } from '../../core/file-system.ts';
+import { quickHash } from '../../core/ids.ts';
 import { chunkBytes, chunkCount, chunkLength } from '../manifest.ts';
 import type { OnFileProgress } from '../types.ts';
 import type { Download } from './download.ts';
 import type { Transfer } from './transfer.ts';
 
-/** What a name has past 58 characters, which leaves room for a suffix in 255 bytes. */
-const nameTail = /(?<=[^/\\]{58})[^/\\]+$/u;
+/** What a name has past 56 characters, which leaves room for a suffix in 255 bytes. */
+const nameTail = /(?<=[^/\\]{56})[^/\\]+$/u;
 
 export async function checkTarget(fileSystem: FileSystem, path: string): Promise<void> {
   const isPath = typeof path === 'string' && /[^/\\]$/.test(path);
@@ -27,7 +28,7 @@ export async function save(
   onProgress: OnFileProgress | undefined,
 ): Promise<void> {
   const { id, size } = download.manifest;
-  const partialPath = `${path.replace(nameTail, '')}.${id.slice(0, 12)}.partial`;
+  const partialPath = `${path.replace(nameTail, (tail) => `~${quickHash(tail).toString(16)}`)}.${id.slice(0, 12)}.partial`;
   let reported = 0;
   onProgress?.(0, size);
   for (let isInPlace = false; !isInPlace; ) {

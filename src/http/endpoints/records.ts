@@ -1,6 +1,7 @@
-import { hasCode, WeftnetError } from '../../core/errors.ts';
+import { hasCode } from '../../core/errors.ts';
 import type { WaitOptions } from '../../core/wait-options.ts';
 import { invalid } from '../../node/option-rules.ts';
+import { noSuchRecord } from '../../records/outcomes.ts';
 import type { Entry, Store } from '../../records/types.ts';
 import { bodyOf, typeFor, valueAs, valueTypes } from '../bodies.ts';
 import { conditionHeaders, etagOf, isConditional, isWanted, requireConditions } from '../conditions.ts';
@@ -19,10 +20,6 @@ async function open(
   isOrdered?: boolean,
 ): Promise<Store> {
   return isOrdered || (await node.kindOf(name, wait)) === 'ordered' ? node.ordered(name) : node.store(name);
-}
-
-function noSuchRecord(name: string, key: string): WeftnetError {
-  return new WeftnetError('NOT_FOUND', `"${name}" has no record with the key "${key}".`);
 }
 
 /** As HTTP has it, a 404 comes before any condition. */

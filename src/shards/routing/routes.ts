@@ -22,10 +22,14 @@ const maxRoutes = 16_384;
 /** A caller that has waited this long for the directory tries what it knows again. */
 const patienceMs = 500;
 
+const regionOf = (place: string): string => place.slice(0, 2);
+
 /** The descriptors that a caller has seen, which make a warm operation one hop. */
 export class Routes {
   private readonly table = new RangeTable<Route>();
   private readonly asking = new Map<string, Promise<void>>();
+  /** Regions whose last question brought nothing. They ask apart, so that they hold up no others. */
+  private readonly barren = new Set<string>();
   private turn = 0;
 
   constructor(
@@ -58,11 +62,8 @@ export class Routes {
   /** Resolves once the directory has answered, has failed to, or is slow. */
   refresh(place: string): Promise<void> {
     const near = this.table.around(place).map(({ descriptor }) => descriptor);
-    // Places share a question if they lie in one known shard, or in one unknown stretch. Each answer divides its
-    // stretch, so a cold caller asks ever more at once, but only as fast as it is answered.
-    const below = near.find(({ start }) => start <= place);
-    const key = below && below.end > place ? `in ${below.shard}` : `after ${below?.shard}`;
-    let asked = this.asking.get(key);
+    const group = this.groupOf(place, near);
+    let asked = this.asking.get(group);
     if (!asked) {
       asked = new Promise<void>((resolve) => {
         const timer = this.tasks.after(patienceMs, resolve);
@@ -71,9 +72,23 @@ export class Routes {
           timer.cancel();
           resolve();
         });
-      }).then(() => void this.asking.delete(key));
-      this.asking.set(key, asked);
+      }).then(() => {
+        this.asking.delete(group);
+        if (this.find(place)) this.barren.delete(regionOf(place));
+        else this.barren.add(regionOf(place));
+      });
+      this.asking.set(group, asked);
     }
     return asked;
+  }
+
+  /**
+   * Places share a question if they lie in one known shard, or in one unknown stretch. Each answer divides its stretch,
+   * so a cold caller asks ever more at once, but only as fast as it is answered.
+   */
+  private groupOf(place: string, near: readonly Descriptor[]): string {
+    const below = near.find(({ start }) => start <= place);
+    if (below && below.end > place) return `in ${below.shard}`;
+    return `after ${below?.shard} ${this.barren.has(regionOf(place)) ? regionOf(place) : ''}`;
   }
 }
