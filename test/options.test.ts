@@ -7,6 +7,7 @@ const [secret, second, third] = ['one', 'two', 'three'].map((word) => `${word}-0
 const around = (variables = {}, files = {}) => ({
   variable: (name) => variables[name],
   readFile: (path) => files[path],
+  machineName: () => 'machine-1',
 });
 const file = (options) => ({ 'weftnet.json': JSON.stringify(options) });
 
@@ -25,6 +26,13 @@ describe('options', () => {
     const defaults = { seeds: [], listen: '127.0.0.1:7946', dataDir: './weftnet-data', local: false };
     expect(nodeConfig({ secret }, around())).toMatchObject({ secrets: [secret], ...defaults });
     expect(nodeConfig({ secret, local: true }, around()).listen).toBe('127.0.0.1:0');
+  });
+
+  test('workers in a wider mesh are a zone of their own, unless they are given one', () => {
+    const zoneOf = (options) => nodeConfig({ secret, ...options }, around()).zone;
+    expect(zoneOf({ local: true, seeds: ['a'] })).toBe('machine-1');
+    expect(zoneOf({ local: true, seeds: ['a'], zone: 'z' })).toBe('z');
+    expect([zoneOf({ local: true }), zoneOf({ seeds: ['a'] })]).toEqual([undefined, undefined]);
   });
 
   test('options win over variables, which win over the file, one option at a time', () => {

@@ -36,12 +36,15 @@ export function nodeConfig(options: NodeOptions, surroundings: Surroundings): No
   const local = sources.get('local') ?? false;
   const dataDir = sources.get('dataDir');
   if (local && dataDir === null) throw invalid('`local` finds siblings by their folder, so `dataDir` cannot be null.');
+  const common = commonConfig(options, sources);
+  // Workers share a disk, so in a wider mesh they must not hold all the copies of a shard.
+  const ownZone = local && common.seeds.length > 0 ? surroundings.machineName() : undefined;
   return {
-    ...commonConfig(options, sources),
+    ...common,
     listen: formatAddress(parseAddress(sources.get('listen') ?? '127.0.0.1', local ? 0 : undefined)),
     advertise: sources.get('advertise'),
     expect: sources.get('expect'),
-    zone: sources.get('zone'),
+    zone: sources.get('zone') ?? ownZone,
     fileQuotaBytes: sources.get('fileQuotaBytes'),
     handlers: options.handlers,
     dataDir: dataDir === undefined ? './weftnet-data' : dataDir,
