@@ -2,7 +2,8 @@ import type { WeftnetError } from '../core/errors.ts';
 import { limits } from '../core/limits.ts';
 import type { Link } from './link.ts';
 import type { Method, Notice } from './messages.ts';
-import { Pending, type Swept, tooMuchWaiting, type Waiter } from './pending.ts';
+import { Pending, tooMuchWaiting, type Waiter } from './pending.ts';
+import type { Swept } from './sweeper.ts';
 
 /** Notices may be lost anyway, so few are worth keeping for a peer that may be dead. */
 const maxWaitingNotices = 1024;

@@ -8,7 +8,7 @@ import type { Handlers } from './handlers.ts';
 import { answerHello, type Handshake, type Identity, offerHello, Refusal } from './hello.ts';
 import { Link, type LinkOwner } from './link.ts';
 import { method } from './messages.ts';
-import type { Sweeper } from './pending.ts';
+import type { Sweeper } from './sweeper.ts';
 import { Tunnels } from './tunnels.ts';
 
 const stillThere = method(3, 'link.stillThere', nothing, nothing, 'control');

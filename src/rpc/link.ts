@@ -7,8 +7,9 @@ import { failure, frames, goodbye, hasRoom, tooLarge } from './frames.ts';
 import type { Handlers } from './handlers.ts';
 import type { Identity } from './hello.ts';
 import type { Method, Notice } from './messages.ts';
-import { Pending, type Sweeper, type Swept, tooMuchWaiting, type Waiter } from './pending.ts';
+import { Pending, tooMuchWaiting, type Waiter } from './pending.ts';
 import { Responder } from './responder.ts';
+import type { Sweeper, Swept } from './sweeper.ts';
 
 /** A link with a request outstanding is asked for a sign of life this often, and is given up if it stays silent. */
 const pingAfterMs = 500;

@@ -3,7 +3,8 @@ import type { Clock } from '../core/ports.ts';
 import { type Handlers, notServing } from './handlers.ts';
 import type { Identity } from './hello.ts';
 import type { Method } from './messages.ts';
-import { Pending, type Sweeper, type Swept, type Waiter } from './pending.ts';
+import { Pending, type Waiter } from './pending.ts';
+import type { Sweeper, Swept } from './sweeper.ts';
 
 /** A caller that awaits answers from its own node in a loop must still let sockets and timers run. */
 const callsBetweenYields = 256;

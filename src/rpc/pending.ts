@@ -1,5 +1,4 @@
 import { WeftnetError } from '../core/errors.ts';
-import type { Runtime } from '../core/tasks.ts';
 
 /** Gets the outcome of one request, exactly once, and possibly before `request` returns. */
 export interface Waiter<Answer> {
@@ -13,41 +12,6 @@ export interface Waiter<Answer> {
 
 export const tooMuchWaiting = (address: string): WeftnetError =>
   new WeftnetError('OVERLOADED', `Too much is waiting for ${address}. Send less at once.`);
-
-export interface Swept {
-  /** `elapsedMs` leaves out the time that this process itself was stalled. Returns whether to be called again. */
-  sweep(now: number, elapsedMs: number): boolean;
-}
-
-const sweepMs = 50;
-
-/** The one timer that enforces every deadline of a node, so that a request costs no timer of its own. */
-export class Sweeper {
-  private readonly busy = new Set<Swept>();
-  private armed = false;
-
-  constructor(private readonly runtime: Runtime) {}
-
-  add(swept: Swept): void {
-    this.busy.add(swept);
-    if (!this.armed) this.arm();
-  }
-
-  private arm(): void {
-    const { clock, tasks } = this.runtime;
-    const armedAt = clock.now();
-    this.armed = true;
-    tasks.after(sweepMs, () => {
-      const now = clock.now();
-      for (const swept of [...this.busy]) {
-        this.busy.delete(swept);
-        if (swept.sweep(now, Math.min(now - armedAt, 2 * sweepMs))) this.busy.add(swept);
-      }
-      this.armed = false;
-      if (this.busy.size > 0) this.arm();
-    });
-  }
-}
 
 const fewSlots = 4;
 /** Numbers wrap here, so that they stay unboxed. */

@@ -11,7 +11,8 @@ import type { Link } from './link.ts';
 import { LinkPool } from './link-pool.ts';
 import { Loopback } from './loopback.ts';
 import type { Method, Notice } from './messages.ts';
-import { Sweeper, type Waiter } from './pending.ts';
+import type { Waiter } from './pending.ts';
+import { Sweeper } from './sweeper.ts';
 
 /** A failed dial stands for this long, so that a dead peer is not dialled once for every request. */
 const redialAfterMs = 200;

@@ -1,3 +1,4 @@
+import { setBit } from '../../core/bitmap.ts';
 import { unanswered, WeftnetError } from '../../core/errors.ts';
 import type { FileSystem, OpenFile } from '../../core/file-system.ts';
 import { chunkBytes, chunkCount, chunkLength, Manifest, manifestLength } from '../manifest.ts';
@@ -67,9 +68,7 @@ export class Copy {
 
   bitmap(): Uint8Array {
     const bits = new Uint8Array(Math.ceil(this.chunks.length / 8));
-    for (const [index, state] of this.chunks.entries()) {
-      bits[index >> 3] = (bits[index >> 3] as number) | (Number(state === present) << (index & 7));
-    }
+    for (const [index, state] of this.chunks.entries()) if (state === present) setBit(bits, index);
     return bits;
   }
 

@@ -1,35 +1,22 @@
-import { unanswered } from '../../core/errors.ts';
 import type { Peer } from '../../core/ids.ts';
 import { borrowBuffer, returnBuffer } from '../../core/large-buffers.ts';
 import type { FileContext } from '../context.ts';
-import { chunkCount, chunkLength, isFileId } from '../manifest.ts';
+import { chunkLength } from '../manifest.ts';
 import type { ChunkAnswer, ChunkRequest, Holding } from '../messages.ts';
-import type { Download } from '../transfer/download.ts';
-import { Transfer } from '../transfer/transfer.ts';
-import { openCaching } from './cache.ts';
+import { answerWith, missing, soon, waitMs } from './answers.ts';
 import type { Copies } from './copies.ts';
 import type { Copy } from './copy.ts';
 import { Referrals } from './referrals.ts';
+import { Relays } from './relays.ts';
 
-/** Less than an asker takes to think this node frozen. */
-const waitMs = 700;
 /** Each holds a chunk in memory. */
 const maxServing = 64;
 const busyPauseMs = 20;
-const relayIdleMs = 3000;
-
-const missing: ChunkAnswer = { kind: 'missing' };
-const soon: ChunkAnswer = { kind: 'soon' };
-
-interface Relay {
-  readonly download: Promise<Download | undefined>;
-  askedAt: number;
-}
 
 /** Answers other nodes' questions about this node's copies, whole or not. */
 export class Server {
   private readonly referrals: Referrals;
-  private readonly relays = new Map<string, Relay>();
+  private readonly relays: Relays;
   private readonly inspecting = new Set<Copy>();
   private serving = 0;
 
@@ -38,6 +25,7 @@ export class Server {
     private readonly copies: Copies,
   ) {
     this.referrals = new Referrals(context.runtime.clock, context.zone);
+    this.relays = new Relays(context, copies);
   }
 
   holding(id: string): Pick<Holding, 'zone' | 'state' | 'chunks'> {
@@ -57,7 +45,7 @@ export class Server {
     this.serving++;
     try {
       const relays = request.manner === 'relay' || request.manner === 'enlist';
-      return relays ? await this.relay(request) : await this.serve(request, asker);
+      return relays ? await this.relays.chunk(request) : await this.serve(request, asker);
     } finally {
       this.serving--;
     }
@@ -93,33 +81,4 @@ export class Server {
     if (manifest && copy.has(index)) await copy.readVerified(manifest, index);
     this.inspecting.delete(copy);
   }
-
-  private async relay({ id, index }: ChunkRequest): Promise<ChunkAnswer> {
-    const { clock, tasks } = this.context.runtime;
-    if (!isFileId(id)) return missing;
-    const relay = this.relays.get(id) ?? this.startRelay(id);
-    relay.askedAt = clock.now();
-    const fetched = relay.download.then((download) =>
-      download && index < chunkCount(download.manifest.size) ? download.chunk(index) : undefined,
-    );
-    return (await tasks.within(waitMs, fetched.catch(unanswered).then(answerWith))) ?? soon;
-  }
-
-  /** One that could keep no copy would be of no use to anybody, and leaves the asker to fetch for itself. */
-  private startRelay(id: string): Relay {
-    const { context } = this;
-    const { clock, tasks } = context.runtime;
-    const transfer = new Transfer(context.runtime);
-    const relay = { download: openCaching(context, this.copies, id, transfer).catch(unanswered), askedAt: clock.now() };
-    const endIfIdle = (): unknown =>
-      clock.now() - relay.askedAt >= relayIdleMs ? transfer.end() : tasks.after(relayIdleMs / 2, endIfIdle);
-    this.relays.set(id, relay);
-    transfer.hold(() => this.relays.delete(id));
-    endIfIdle();
-    return relay;
-  }
-}
-
-function answerWith(bytes: Uint8Array | undefined): ChunkAnswer {
-  return bytes ? { kind: 'bytes', bytes } : missing;
 }

@@ -1,3 +1,4 @@
+import { hasBit } from '../../core/bitmap.ts';
 import { unanswered } from '../../core/errors.ts';
 import type { Peer } from '../../core/ids.ts';
 import { type FileRecord, noSuchFile } from '../catalog.ts';
@@ -41,7 +42,7 @@ export class Source {
   has(index: number | undefined): boolean {
     const { state = 'none', chunks } = this.holding ?? {};
     if (state !== 'partial' || index === undefined) return state !== 'none';
-    return (((chunks?.[index >> 3] ?? 0) >> (index & 7)) & 1) === 1;
+    return hasBit(chunks, index);
   }
 
   isStalled(now: number): boolean {

@@ -106,7 +106,7 @@ export class Specialization {
     const named = new Set([
       ranked.find(({ profile }) => offset(point, profile.peak) < 0),
       ranked.find(({ profile }) => offset(point, profile.peak) >= 0),
-      ranked.find(({ index }) => index && mayHold(index, point)),
+      ranked.find(({ index }) => mayHold(index, point)),
     ]);
     const reach = Math.min(ranked.length, 2 * width);
     for (let left = namedAtRandom; left > 0; left--)
