@@ -96,13 +96,13 @@ export class Operation<Body extends Addressed, Answer, Result> implements Waiter
     this.target = undefined;
     if (reply.kind === 'answer') return this.answered(reply.answer);
     const { routes } = this.context;
-    routes.passOver(route as Route, target as Peer);
+    routes.passOver(route as Route, target as Peer, this.body.place);
     this.retry(!routes.learn(reply.descriptors));
   }
 
   reject(error: WeftnetError): void {
     if (this.isOver) return;
-    if (isAbsent(error)) this.context.routes.passOver(this.route as Route, this.target as Peer);
+    if (isAbsent(error)) this.context.routes.passOver(this.route as Route, this.target as Peer, this.body.place);
     this.target = undefined;
     this.lastError = error;
     // A refusal speaks for this attempt alone, and an earlier one may have taken effect.

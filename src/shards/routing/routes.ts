@@ -8,6 +8,8 @@ export interface Route {
   readonly descriptor: Descriptor;
   /** The voter to ask next: the leader, as far as is known. */
   target: Peer;
+  /** How often the target has changed. */
+  passes: number;
 }
 
 /** How the descriptors of one space, or of one shard, are found. */
@@ -48,15 +50,18 @@ export class Routes {
     for (const descriptor of accepted) {
       const { voters, leader } = descriptor;
       const target = voters.find((voter) => voter.id === leader) ?? voters[this.turn++ % voters.length];
-      if (target) this.table.offer({ descriptor, target });
+      if (target) this.table.offer({ descriptor, target, passes: 0 });
     }
     return accepted.length > 0;
   }
 
   /** Moves on to the next voter, unless another request already has. */
-  passOver(route: Route, tried: Peer): void {
+  passOver(route: Route, tried: Peer, place: string): void {
     const { voters } = route.descriptor;
-    if (route.target === tried) route.target = voters[(voters.indexOf(tried) + 1) % voters.length] as Peer;
+    if (route.target !== tried) return;
+    route.target = voters[(voters.indexOf(tried) + 1) % voters.length] as Peer;
+    // All may have gone for good, and a brief request ends before it has tried enough of them to ask for itself.
+    if (++route.passes % voters.length === 0) void this.refresh(place);
   }
 
   /** Resolves once the directory has answered, has failed to, or is slow. */
