@@ -1,8 +1,10 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { WeftnetError } from '../../src/core/errors.ts';
+import { afterAll } from '../../src/shards/range.ts';
 import { History } from '../../src/sim/check/history.ts';
 import { checkRecords } from '../../src/sim/check/records.ts';
+import { unserved } from '../../src/sim/check/served.ts';
 
 const op = (operation, [call, end], fields) => ({
   process: 'p',
@@ -196,4 +198,12 @@ test('a history records each outcome, and exports one line for each operation', 
     { ...call, call: 8, return: null, outcome: 'unknown' },
   ]);
   await expect(history.record(call, () => Promise.reject(new TypeError('a bug')))).rejects.toThrow('a bug');
+});
+
+test('a place counts as served only if some moment covers it', () => {
+  const moment = (...ranges) => new Map([['news', ranges.map(([start, end]) => ({ start, end }))]]);
+  const [leftAway, rightAway] = [moment(['b', afterAll]), moment(['', 'a'], ['a', 'c'])];
+  expect(unserved(leftAway, rightAway)).toBeUndefined();
+  expect(unserved(rightAway)).toContain('place c of');
+  expect(unserved(leftAway, moment(['', 'a']), moment())).toContain('place a of');
 });

@@ -5,23 +5,8 @@ import type { StoredEntry } from '../../core/ports.ts';
 import type { MeshNode } from '../../node/mesh-node.ts';
 import { prefixes, withPrefix } from '../../shards/disk/keys.ts';
 import type { ShardHost } from '../../shards/host.ts';
-import { afterAll, allOf, contains, hashedSpace } from '../../shards/range.ts';
+import { contains } from '../../shards/range.ts';
 import type { ShardState } from '../../shards/shard-state.ts';
-import { servedStates } from './safety.ts';
-
-export function unserved(hosts: readonly ShardHost[]): string | undefined {
-  const served = servedStates(hosts);
-  const spaces = new Set([
-    hashedSpace,
-    ...hosts.flatMap(({ held }) => [...held].flatMap(({ state }) => state?.space ?? [])),
-  ]);
-  for (const space of spaces) {
-    let reached = allOf(space).start;
-    for (const state of served) if (state.space === space && state.start === reached) reached = state.end;
-    if (reached !== afterAll) return `no shard serves place ${reached} of space "${space}"`;
-  }
-  return undefined;
-}
 
 /** For a ring small enough that each node lists all the others. */
 export function ringDisorder(nodes: readonly MeshNode[]): string | undefined {

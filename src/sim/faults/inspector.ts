@@ -1,9 +1,10 @@
 import type { MeshClient } from '../../node/mesh-client.ts';
 import type { ShardHost } from '../../shards/host.ts';
-import { leftovers, misplaced, ringDisorder, unserved } from '../check/at-rest.ts';
+import { leftovers, misplaced, ringDisorder } from '../check/at-rest.ts';
 import { splitRoot, unevenFiles } from '../check/files-at-rest.ts';
 import { Promises } from '../check/promises.ts';
 import { Safety } from '../check/safety.ts';
+import { coverageOf, unserved } from '../check/served.ts';
 import { Activity } from './activity.ts';
 import type { Cluster, Member } from './cluster.ts';
 
@@ -62,7 +63,7 @@ export class Inspector {
       leftovers(member.host as ShardHost, cluster.machine(member).disk.table);
     return (
       this.notStarted() ??
-      unserved(cluster.running) ??
+      unserved(coverageOf(cluster.running)) ??
       ringDisorder(nodes) ??
       splitRoot(nodes) ??
       misplaced(cluster.running) ??

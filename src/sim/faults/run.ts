@@ -1,8 +1,9 @@
 import { messageOf } from '../../core/errors.ts';
 import type { MeshClient } from '../../node/mesh-client.ts';
 import type { ShardHost } from '../../shards/host.ts';
-import { differingData, unserved } from '../check/at-rest.ts';
+import { differingData } from '../check/at-rest.ts';
 import { History } from '../check/history.ts';
+import { type Coverage, coverageOf, unserved } from '../check/served.ts';
 import { Cluster, type Member } from './cluster.ts';
 import { type Conditions, drawConditions } from './conditions.ts';
 import { Dice } from './dice.ts';
@@ -17,6 +18,7 @@ export const serveWithinMs = 10_000;
 export const restWithinMs = 90_000;
 const checkEveryMs = 100;
 const longestPauseMs = 1000;
+const recentChecks = 10;
 
 export interface FaultReport {
   /** Each is `kind: detail`. */
@@ -94,7 +96,7 @@ class FaultRun {
     for (const [index, client] of clients.entries()) this.drive(`client ${index}`, client);
 
     await this.nemesis.run(faultsForMs, conditions.faultEveryMs, machines);
-    this.servedAfterMs = await this.within(serveWithinMs, 'no recovery', () => unserved(cluster.running));
+    this.servedAfterMs = await this.untilServed();
     void traffic.stop();
     const restedAfterMs = await this.within(restWithinMs - this.servedAfterMs, 'no rest', () =>
       this.inspector.unrest(),
@@ -107,6 +109,19 @@ class FaultRun {
       client: node as MeshClient,
     }));
     await traffic.finish([...nodes, ...clients.map((client, index) => ({ process: `client ${index}`, client }))]);
+  }
+
+  /**
+   * A run with a hundred tiny shards may have one splitting or changing hands at every check while its traffic lasts.
+   * If the time runs out so, each place must have been served in the last second.
+   */
+  private untilServed(): Promise<number> {
+    const recent: Coverage[] = [];
+    return this.within(serveWithinMs, 'no recovery', (isLast) => {
+      const now = coverageOf(this.cluster.running);
+      if (recent.push(now) > recentChecks) recent.shift();
+      return isLast ? unserved(...recent) : unserved(now);
+    });
   }
 
   private drive(process: string, client: MeshClient): void {
@@ -131,10 +146,10 @@ class FaultRun {
   }
 
   /** Gives how long it took until nothing was wrong. */
-  private async within(limitMs: number, kind: string, wrong: () => string | undefined): Promise<number> {
+  private async within(limitMs: number, kind: string, wrong: (isLast: boolean) => string | undefined): Promise<number> {
     const { world } = this.cluster.mesh;
     for (let waitedMs = 0; ; waitedMs += checkEveryMs) {
-      const complaint = wrong();
+      const complaint = wrong(waitedMs >= limitMs);
       if (!complaint) return waitedMs;
       if (waitedMs >= limitMs) throw new Error(`${kind}: after ${waitedMs} ms, ${complaint}`);
       await world.sleep(checkEveryMs);
