@@ -3,7 +3,7 @@ import { unanswered, WeftnetError } from '../core/errors.ts';
 import { newToken } from '../core/ids.ts';
 import type { WaitOptions } from '../core/wait-options.ts';
 import type { Range } from '../shards/range.ts';
-import { type PollAnswer, pollMethod, type RecordChange, unwatchMethod } from './protocol.ts';
+import { type PollAnswer, pollMethod, type RecordChange, sizeOf, unwatchMethod } from './protocol.ts';
 import type { Table } from './table.ts';
 
 /** A range that lies in one shard, and the version up to which its changes have been seen. */
@@ -14,8 +14,6 @@ export interface Cursor extends Range {
 /** Half of what one link carries, so that watches never crowd out other requests. */
 const maxCursors = 32_768;
 const maxAheadBytes = 32 * 2 ** 20;
-/** What a change takes in memory beyond its key and value. */
-const changeOverheadBytes = 200;
 
 /**
  * Follows the changes in some ranges of a table, with one waiting request to each shard. A shard is asked again only
@@ -150,8 +148,7 @@ export class Follower {
       const isAhead = this.aheadBytesLeft > 0;
       this.ready.push({ cursor: isAhead ? undefined : next, shard, changes });
       if (isAhead) {
-        for (const { place, value } of changes)
-          this.aheadBytesLeft -= place.length + (value?.length ?? 0) + changeOverheadBytes;
+        for (const change of changes) this.aheadBytesLeft -= sizeOf(change);
         this.poll(next, shard);
       }
       this.wake?.();

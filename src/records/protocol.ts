@@ -128,6 +128,11 @@ export interface RecordChange {
   readonly value: Uint8Array | undefined;
 }
 
+/** What a change takes in memory, with the objects that hold it. */
+export function sizeOf({ place, value }: RecordChange): number {
+  return place.length + (value?.length ?? 0) + 200;
+}
+
 export const recordChanges: Codec<RecordChange[]> = array(
   struct<RecordChange>({ place: string, version: uint, value: optional(bytes) }),
 );

@@ -1,6 +1,6 @@
 import { array, type Codec, string, struct, uint } from '../../core/codec.ts';
 import { earlier, overlap, type Range } from '../../shards/range.ts';
-import { type RecordChange, recordChanges } from '../protocol.ts';
+import { type RecordChange, recordChanges, sizeOf } from '../protocol.ts';
 
 /**
  * Left by a retired bucket, whose versions mean nothing here. A watcher of its range that has seen its `last` change
@@ -31,10 +31,6 @@ export const savedFeeds: Codec<SavedFeed[]> = array(
 
 /** How long a shard keeps a feed going after a watcher last asked for it. */
 export const feedLeaseMs = 120_000;
-
-export function sizeOf({ place, value }: RecordChange): number {
-  return place.length + (value?.length ?? 0) + 200;
-}
 
 /**
  * The recent changes to one table in one shard. That a table is watched goes through the log, so every replica

@@ -5,8 +5,8 @@ import { limits } from '../../core/limits.ts';
 import type { Tasks } from '../../core/tasks.ts';
 import { type Leader, type ShardView, timeAt } from '../../shards/machine.ts';
 import { earlier, hashedSpace } from '../../shards/range.ts';
-import { command, type PollAnswer, type PollRequest, type RecordChange } from '../protocol.ts';
-import { type Feed, feedLeaseMs, sizeOf } from './feed.ts';
+import { command, type PollAnswer, type PollRequest, type RecordChange, sizeOf } from '../protocol.ts';
+import { type Feed, feedLeaseMs } from './feed.ts';
 import { memoryOf } from './machine.ts';
 
 /** A quiet poll is answered after this long, or this much that is not its own, so that feeds outlast its cursor. */
